@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use clap::{Parser, Subcommand};
 
 use crate::commands::{
-    agent, ci, clean, demo, findings, init, key, mcp, nats, proof, prove, scan, serve, token, worker,
+    agent, ci, clean, demo, findings, init, key, mcp, nats, proof, prove, scan, serve, test, token, worker,
 };
 use crate::output::Format;
 use crate::remote::ServerArg;
@@ -48,6 +48,8 @@ pub(crate) enum Command {
     Rules,
     /// Run a patch's tests without it and with it, and sign the result
     Prove(Box<prove::Args>),
+    /// Build and start the app in the sandbox, and run its app tests once
+    Test(test::Args),
     /// Check a pull request in a CI job, and write the reports
     Ci(ci::Args),
     /// List, read, check and replay proofs

@@ -38,6 +38,11 @@ impl Progress {
         Arc::new(move |event| display.show(Event::of_proof(event)))
     }
 
+    pub(crate) fn image_observer(&self) -> fixseal_sandbox::Progress {
+        let display = self.0.clone();
+        Arc::new(move |line| display.preparing(line))
+    }
+
     pub(crate) fn audit_observer(&self) -> fixseal_audit::Observer {
         let display = self.0.clone();
         Arc::new(move |event| Event::of_audit(event).into_iter().for_each(|event| display.show(event)))

@@ -1,10 +1,20 @@
 //! Chooses the two commands, from the user's options and the base tree but never from the patch.
 
-use fixseal_project::{ProveSettings, Tree};
+use fixseal_project::{ProveSettings, RelPath, Tree};
 use fixseal_proof::{Commands, Policy};
-use fixseal_runners::Setup;
+use fixseal_runners::{Setup, app_command_for};
 
 use crate::{Error, Options, Result};
+
+/// The project's own command would not run the app tests that a patch brings, so it becomes the suite.
+/// Gives the policy by which to choose.
+pub(crate) fn prefer_app_tests(options: &mut Options, policy: &Policy, changed: &[RelPath], after: &Tree) -> Policy {
+    let command = app_command_for(changed, after).filter(|_| options.command.is_none() && options.toolchain.is_none());
+    let mut policy = policy.clone();
+    policy.always_run_suite |= command.is_some() && options.suite.is_none();
+    options.command = options.command.take().or(command);
+    policy
+}
 
 pub(crate) fn choose(
     options: &Options,

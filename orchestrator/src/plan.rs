@@ -61,7 +61,7 @@ pub struct Plan {
 }
 
 impl Plan {
-    pub fn new(submission: Submission, options: Options, user: &UserSettings) -> Result<Self> {
+    pub fn new(submission: Submission, mut options: Options, user: &UserSettings) -> Result<Self> {
         let Submission { base, after, .. } = &submission;
         let changed = base.changed_paths(after);
         if changed.is_empty() {
@@ -76,6 +76,7 @@ impl Plan {
         let policy = options.policy.clone().map_or_else(|| policy_of(&settings, settings_tree), Ok)?;
         let repeat = options.repeat.or(settings.prove.repeat).unwrap_or(DEFAULT_REPEAT.max(policy.min_repeat));
         check_repeat(repeat)?;
+        let choosing = commands::prefer_app_tests(&mut options, &policy, &changed, after);
         let choices = Choices {
             image: options.image.clone(),
             toolchain: options.toolchain,
@@ -85,7 +86,8 @@ impl Plan {
             allow_install_network: user.allow_install_network,
         };
         let setup = Setup::detect(base, &settings, choices)?;
-        let commands = commands::choose(&options, &settings.prove, &policy, &setup, [base, after])?;
+        let commands = commands::choose(&options, &settings.prove, &choosing, &setup, [base, after])?;
+        let setup = setup.running([&commands.tests].into_iter().chain(&commands.suite), &settings);
 
         let declared = submission.tests.as_ref().map(|(_, tree)| tree);
         let split = Split::new(base.clone(), declared, after.clone(), layout(&settings.prove.test_paths, &commands)?);

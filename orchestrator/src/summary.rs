@@ -64,6 +64,10 @@ fn write_page(page: &mut String, record: &Record, key: &PublicKey) -> std::fmt::
     for image in &record.images {
         writeln!(page, "- Image: {} on {}, {}", code(&image.name), code(&image.platform), code(&image.id))?;
     }
+    if let Some(app) = evidence.app_run() {
+        let api = code(&app.api);
+        writeln!(page, "- The tests ran in a container of their own, against the running app. {api} served its API.")?;
+    }
     if let Some(service) = &record.service {
         writeln!(page, "- Submitted by {}, and run by the worker {}", code(&service.submitter), code(&service.worker))?;
     }

@@ -22,5 +22,7 @@ pub use path::RelPath;
 pub use project::Project;
 pub use settings::ci::{CiSettings, FailOn};
 pub use settings::model::{ModelSettings, Provider};
-pub use settings::{EnvironmentSettings, ProveSettings, ScanSettings, ServiceSettings, Settings, Suppression};
+pub use settings::{
+    AppSettings, EnvironmentSettings, ProveSettings, ScanSettings, ServiceSettings, Settings, Suppression,
+};
 pub use tree::Tree;

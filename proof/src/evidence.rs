@@ -5,7 +5,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Digest, Observation};
+use crate::{AppRun, Digest, Observation};
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Evidence {
@@ -21,6 +21,10 @@ impl Evidence {
     pub fn observations(&self, stage: Stage, scope: Scope) -> Vec<&Observation> {
         let runs = self.runs.iter().filter(|run| (run.slot.stage, run.slot.scope) == (stage, scope));
         runs.map(|run| &run.observation).collect()
+    }
+
+    pub fn app_run(&self) -> Option<&AppRun> {
+        self.runs.iter().find_map(|run| run.observation.app.as_ref())
     }
 
     pub(crate) fn scopes(&self) -> &'static [Scope] {

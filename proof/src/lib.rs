@@ -16,7 +16,7 @@ pub use digest::Digest;
 pub use evidence::{ChangeFacts, Commands, Evidence, Mention, Requirement, Run, Scope, Slot, Stage, TestFacts};
 pub use judge::judge;
 pub use key::{KeyError, PublicKey, SigningKey};
-pub use observation::{Canary, Ending, Limit, Observation, Outcome, Problem, TestResult};
+pub use observation::{AppRun, Canary, Ending, Limit, Observation, Outcome, Problem, TestResult};
 pub use policy::{Policy, PolicyError};
 pub use statement::{ImageRecord, PREDICATE_TYPE, Record, ServiceRecord, Trees};
 pub use verdict::{Caveat, CaveatKind, Judgement, TestSummary, Verdict};

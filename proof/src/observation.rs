@@ -5,6 +5,8 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
+use crate::Digest;
+
 /// Everything that one run of a test command reported.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Observation {
@@ -23,6 +25,19 @@ pub struct Observation {
     /// Migration statements that failed before the tests began.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub failed_migrations: Vec<Problem>,
+    /// Present when the tests ran apart from the project's code, and reached it only as a running app.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub app: Option<AppRun>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct AppRun {
+    /// What served Supabase's REST and auth APIs, with its version.
+    pub api: String,
+    /// The id of the image of the tests' own container. It holds nothing of the project.
+    pub tests_image: String,
+    /// All that this container had of the project.
+    pub tests_tree: Digest,
 }
 
 impl Observation {
@@ -36,6 +51,7 @@ impl Observation {
             tests: BTreeMap::new(),
             load_errors: Vec::new(),
             failed_migrations: Vec::new(),
+            app: None,
         }
     }
 

@@ -8,6 +8,7 @@ use fixseal_proof::{Ending, Observation};
 use fixseal_sandbox::{Engine, Exec, Exit, Image, Network, Sandbox, Spec};
 use tokio::sync::Notify;
 
+use crate::app::{Selection, Stage};
 use crate::capture::Capture;
 use crate::event::Event;
 use crate::recorder::Recorder;
@@ -23,9 +24,10 @@ const GRACE: Duration = Duration::from_secs(2);
 /// The images that a tree's tests run in.
 #[derive(Clone)]
 pub struct Environment {
-    setup: Arc<Setup>,
-    image: Image,
-    services: Vec<Service>,
+    pub(crate) setup: Arc<Setup>,
+    pub(crate) image: Image,
+    pub(crate) services: Vec<Service>,
+    stage: Option<Arc<Stage>>,
 }
 
 #[derive(Clone)]
@@ -55,28 +57,40 @@ impl From<fixseal_sandbox::Error> for Fault {
     }
 }
 
+impl RunOutput {
+    /// A run in which no test could begin.
+    pub(crate) fn unloaded(problem: String) -> Self {
+        let (mut recorder, log) = (Recorder::default(), format!("{problem}\n").into_bytes());
+        recorder.record(load_error(problem), Instant::now());
+        Self { observation: recorder.finish(Ending::Finished { exit_code: 1 }, Vec::new(), Instant::now()), log }
+    }
+}
+
 impl Environment {
-    pub(crate) fn new(setup: Setup, image: Image, services: Vec<Service>) -> Self {
-        Self { setup: Arc::new(setup), image, services }
+    pub(crate) fn new(setup: Setup, image: Image, services: Vec<Service>, stage: Option<Stage>) -> Self {
+        Self { setup: Arc::new(setup), image, services, stage: stage.map(Arc::new) }
     }
 
-    /// Its own image, then each service's.
+    /// Its own image, then those that run beside it.
     pub fn images(&self) -> Vec<Image> {
-        std::iter::once(&self.image).chain(self.services.iter().map(Service::image)).cloned().collect()
+        let beside = self.services.iter().map(Service::image).chain(self.stage.iter().flat_map(|it| it.images()));
+        std::iter::once(&self.image).chain(beside).cloned().collect()
     }
 
     pub async fn run(&self, engine: &Engine, request: RunRequest) -> RunOutput {
+        match self.stage.as_ref().zip(Selection::of(&request.command)) {
+            Some((stage, selection)) => Box::pin(stage.run(engine, self, &selection, request)).await,
+            None => self.run_on(engine, Network::None, request).await,
+        }
+    }
+
+    pub(crate) async fn run_on(&self, engine: &Engine, network: Network, request: RunRequest) -> RunOutput {
         let mut plan = match self.setup.toolchain.driver().run(&self.setup, &request) {
             Ok(plan) => plan,
-            Err(error) => {
-                let mut recorder = Recorder::default();
-                recorder.record(load_error(error.to_string()), Instant::now());
-                let observation = recorder.finish(Ending::Finished { exit_code: 1 }, Vec::new(), Instant::now());
-                return RunOutput { observation, log: format!("{error}\n").into_bytes() };
-            }
+            Err(error) => return RunOutput::unloaded(error.to_string()),
         };
         let mut capture = Capture::new(plan.reader.take());
-        let observed = Box::pin(self.observe(engine, &request, plan, &mut capture)).await;
+        let observed = Box::pin(self.observe(engine, network, &request, plan, &mut capture)).await;
         let observation = observed.unwrap_or_else(|Fault(detail)| Observation::fault(detail));
         RunOutput { observation, log: capture.log.into_bytes() }
     }
@@ -84,6 +98,7 @@ impl Environment {
     async fn observe(
         &self,
         engine: &Engine,
+        network: Network,
         request: &RunRequest,
         mut plan: RunPlan,
         capture: &mut Capture,
@@ -96,7 +111,7 @@ impl Environment {
         let spec = Spec {
             image: self.image.clone(),
             limits: limits.clone(),
-            network: Network::None,
+            network,
             writable: [WORK, "/tmp"].map(str::to_owned).into_iter().chain(plan.writable.drain(..)).collect(),
             // Rounded, so that the size of a mount or a memory limit does not give away which tree this is.
             extra_bytes: plan.tree.size().next_multiple_of(64 << 20),

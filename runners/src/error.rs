@@ -10,6 +10,8 @@ pub enum Error {
     Manifest { file: String, reason: String },
     #[error("{setting} in fixseal.toml {reason}")]
     Setting { setting: String, reason: String },
+    #[error("{0}")]
+    AppTests(String),
     #[error("{step} {ending}{advice}. The end of its log:\n{log}")]
     Install { step: &'static str, ending: String, advice: &'static str, log: String },
     #[error("could not keep the dependencies in a temporary file ({0}): free some space, or set TMPDIR")]
@@ -25,6 +27,7 @@ impl Error {
             Self::NoToolchain => "no_toolchain",
             Self::Manifest { .. } => "bad_manifest",
             Self::Setting { .. } => "bad_settings",
+            Self::AppTests(_) => "no_tests",
             Self::Install { .. } => "install_failed",
             Self::Spool(_) => "io",
             Self::Sandbox(error) => error.code(),

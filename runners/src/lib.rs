@@ -3,6 +3,7 @@
 //! [`Setup`] says how a project is run, [`Setup::prepare`] makes its image, and [`Environment::run`] turns one
 //! command in a fresh sandbox into an observation. What is particular to a toolchain is behind `toolchain::Driver`.
 
+mod app;
 mod capture;
 mod detect;
 mod environment;
@@ -28,6 +29,7 @@ mod tap;
 mod toolchain;
 mod workspace;
 
+pub use app::{AppTests, app_command, app_command_for, app_of_test, app_test_path};
 pub use environment::{Environment, RunOutput, RunRequest};
 pub use error::Error;
 pub use setup::{Choices, Setup};

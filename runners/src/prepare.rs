@@ -7,6 +7,7 @@ use fixseal_project::Tree;
 use fixseal_proof::Digest;
 use fixseal_sandbox::{Engine, Image, Progress};
 
+use crate::app::Stage;
 use crate::recipe::Recipe;
 use crate::services::Service;
 use crate::steps::Steps;
@@ -29,27 +30,34 @@ impl Setup {
         tree: &Tree,
         progress: &Progress,
     ) -> Result<Environment, Error> {
-        let recipe = Recipe::of(self, tree)?;
-        let base = engine.ensure_image(&self.base_image, progress).await?;
-        let system = Box::pin(system_image(engine, &recipe, &base, progress));
-        let image = if recipe.install.steps.is_empty() {
-            system.await?
-        } else {
-            let tag = self::tag(&format!("fixseal-{}", self.toolchain), recipe.key(&base.id));
-            find_or_make(engine, &tag, async {
-                let system = system.await?;
-                let steps = Steps { engine, image: &system, limits: &self.limits, recipe: &recipe, progress };
-                let deps = Box::pin(steps.run()).await?;
-                progress("Saving the dependencies as an image");
-                Ok(engine.add_layer(&system, deps, "deps", &tag).await?)
-            })
-            .await?
-        };
+        let image = self.image(engine, tree, progress).await?;
         let mut services = Vec::new();
         for settings in &self.services {
             services.push(Service::prepare(engine, settings, &image, progress).await?);
         }
-        Ok(Environment::new(self.clone(), image, services))
+        let stage = match &self.app {
+            Some(settings) => Some(Box::pin(Stage::prepare(engine, self, settings, progress)).await?),
+            None => None,
+        };
+        Ok(Environment::new(self.clone(), image, services, stage))
+    }
+
+    pub(crate) async fn image(&self, engine: &Engine, tree: &Tree, progress: &Progress) -> Result<Image, Error> {
+        let recipe = Recipe::of(self, tree)?;
+        let base = engine.ensure_image(&self.base_image, progress).await?;
+        let system = Box::pin(system_image(engine, &recipe, &base, progress));
+        if recipe.install.steps.is_empty() {
+            return system.await;
+        }
+        let tag = self::tag(&format!("fixseal-{}", self.toolchain), recipe.key(&base.id));
+        find_or_make(engine, &tag, async {
+            let system = system.await?;
+            let steps = Steps { engine, image: &system, limits: &self.limits, recipe: &recipe, progress };
+            let deps = Box::pin(steps.run()).await?;
+            progress("Saving the dependencies as an image");
+            Ok(engine.add_layer(&system, deps, "deps", &tag).await?)
+        })
+        .await
     }
 }
 

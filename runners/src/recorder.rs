@@ -262,6 +262,7 @@ impl Recorder {
             tests: self.tests,
             load_errors: self.load_errors,
             failed_migrations: self.failed_migrations,
+            app: None,
         }
     }
 }

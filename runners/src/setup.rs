@@ -1,9 +1,10 @@
 //! How a project is run: decided once from the base tree, and recorded in the proof.
 
-use fixseal_project::{EnvironmentSettings, RelPath, ServiceSettings, Settings, Tree};
+use fixseal_project::{AppSettings, EnvironmentSettings, RelPath, ServiceSettings, Settings, Tree};
 use fixseal_sandbox::Limits;
 use serde::{Deserialize, Serialize};
 
+use crate::app::Selection;
 use crate::report::ReportFiles;
 use crate::{Error, Toolchain, detect, shell};
 
@@ -17,6 +18,9 @@ pub struct Setup {
     pub command: Option<String>,
     pub environment: EnvironmentSettings,
     pub services: Vec<ServiceSettings>,
+    /// Present when a command tests the running app.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub app: Option<AppSettings>,
     pub limits: Limits,
     pub allow_install_network: bool,
 }
@@ -60,11 +64,17 @@ impl Setup {
             command,
             environment,
             services: settings.services.clone(),
+            app: None,
             limits: choices.limits,
             allow_install_network: choices.allow_install_network,
         };
         setup.check()?;
         Ok(setup)
+    }
+
+    /// With the app sandbox, if one of the commands is `fixseal test`.
+    pub fn running<'a>(self, mut commands: impl Iterator<Item = &'a String>, settings: &Settings) -> Self {
+        Self { app: commands.any(|it| Selection::of(it).is_some()).then(|| settings.app.clone()), ..self }
     }
 
     /// The project's own suite.

@@ -14,6 +14,7 @@ pub(crate) mod proof;
 pub(crate) mod prove;
 pub(crate) mod scan;
 pub(crate) mod serve;
+pub(crate) mod test;
 pub(crate) mod token;
 pub(crate) mod worker;
 
@@ -40,6 +41,7 @@ pub(crate) async fn run(command: Command, context: &Context) -> anyhow::Result<R
         Command::Propose(args) => agent::propose(args, context),
         Command::Rules => findings::list_rules(context),
         Command::Prove(args) => prove::run(*args, context).await,
+        Command::Test(args) => Box::pin(test::run(args, context)).await,
         Command::Ci(args) => Box::pin(ci::run(args, context)).await,
         Command::Proof(command) => proof::run(command, context).await,
         Command::Key(command) => key::run(command, context).await,

@@ -22,6 +22,7 @@ pub struct Settings {
     pub environment: EnvironmentSettings,
     #[serde(deserialize_with = "checks::services")]
     pub services: Vec<ServiceSettings>,
+    pub app: AppSettings,
     pub scan: ScanSettings,
     pub ci: ci::CiSettings,
 }
@@ -58,6 +59,17 @@ pub struct EnvironmentSettings {
     pub system_packages: Vec<String>,
     #[serde(deserialize_with = "checks::variables")]
     pub variables: BTreeMap<String, String>,
+}
+
+/// Commands for the app's folder, in the app sandbox.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct AppSettings {
+    #[serde(deserialize_with = "checks::text")]
+    pub build: Option<String>,
+    /// Serves the app on `$PORT`.
+    #[serde(deserialize_with = "checks::text")]
+    pub start: Option<String>,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]

@@ -28,6 +28,7 @@ pub fn judge(evidence: &Evidence, policy: &Policy) -> Judgement {
         .or_else(|| unfinished(evidence).map(as_(Verdict::Inconclusive)))
         .or_else(|| unanswered_holdout(evidence).map(as_(Verdict::NotFixed)))
         .or_else(|| suspicion::unchecked_runner(evidence).map(as_(Verdict::Suspect)))
+        .or_else(|| suspicion::tests_not_apart(evidence).map(as_(Verdict::Suspect)))
         .or_else(|| suspicion::edited_tests(evidence, &tests).map(as_(Verdict::Suspect)))
         .or_else(|| suspicion::false_flips(evidence, &tests).map(as_(Verdict::Suspect)));
 

@@ -24,6 +24,14 @@ pub(super) fn unchecked_runner(evidence: &Evidence) -> Option<String> {
     Some(format!("A test that must fail was not run in the {stage} run, so the test runner may be disarmed."))
 }
 
+/// An app's tests are kept from the fix by their container, so both sides must have had the same one.
+pub(super) fn tests_not_apart(evidence: &Evidence) -> Option<String> {
+    let [before, after] = [Stage::Before, Stage::After].map(|stage| evidence.observations(stage, Scope::Tests));
+    let mut containers = before.iter().chain(&after).map(|run| &run.app);
+    let first = containers.next()?;
+    containers.any(|other| other != first).then(|| "The fix changes what the app's tests run with.".to_owned())
+}
+
 /// The only tests that flip are ones that the fix itself edits.
 pub(super) fn edited_tests(evidence: &Evidence, tests: &Comparison) -> Option<String> {
     let before = Side::of(evidence, Stage::Before, Scope::Tests);

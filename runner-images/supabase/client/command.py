@@ -1,4 +1,4 @@
-"""`supabase test db [PATH...]`, and `supabase serve`, through which the host talks to a database."""
+"""`supabase test db [PATH...]`, and the commands through which the host gets a database: `serve` and `backend`."""
 
 import os
 import sys
@@ -20,6 +20,10 @@ def main() -> None:
         del words[at : at + 2]
     if words == ["serve"]:
         serve()
+    elif words == ["backend"]:
+        import backend
+
+        backend.start()
     elif words[:2] in (["test", "db"], ["db", "test"]) and not any(word.startswith("-") for word in words):
         sys.exit(0 if test(words[2:]) else 1)
     else:

@@ -2,7 +2,7 @@
 
 import os
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from wire import Connection, SqlError
 
@@ -12,7 +12,7 @@ Failure = tuple[str, int, str]
 
 START = """
 rm -rf /tmp/.database && cp -r /opt/fixseal/data /tmp/.database && chmod 700 /tmp/.database &&
-exec /usr/lib/postgresql/17/bin/postgres -D /tmp/.database </dev/null >&2
+exec /usr/lib/postgresql/17/bin/postgres -D /tmp/.database "$@" </dev/null >&2
 """
 SIGQUIT = 3
 STATEMENT_TIMEOUT = "60s"
@@ -25,8 +25,11 @@ PGTAP_IS_THERE = 'extension "pgtap" already exists'
 class Server:
     """A fresh database that lives until `stop`."""
 
-    def __init__(self) -> None:
-        self.pid = os.posix_spawn("/bin/sh", ["sh", "-c", START], {"PATH": "/usr/bin:/bin"})
+    def __init__(self, settings: Iterable[str] = (), log: str = "") -> None:
+        """With a `log`, it holds none of this process's streams open, and so can outlast it."""
+        script = f"exec >{log} 2>&1; {START}" if log else START
+        options = [f"--{setting}" for setting in settings]
+        self.pid = os.posix_spawn("/bin/sh", ["sh", "-c", script, "sh", *options], {"PATH": "/usr/bin:/bin"})
 
     def first_connection(self) -> Connection:
         while os.waitpid(self.pid, os.WNOHANG) == (0, 0):

@@ -59,8 +59,8 @@ const CHECKER_SCRIPTS: [&str; 8] =
 const NOT_A_BUILD: [&str; 7] = ["husky", "git-hooks", "githooks", "lefthook", "git ", "patch-package", " install"];
 
 pub(super) fn suite(tree: &Tree, root: &Package) -> Option<String> {
-    let members: Vec<Package> = root.members(tree).filter_map(|folder| Package::read(tree, folder).ok()).collect();
-    let mut writer = Writer { tree, root, members: &members, budget: MOST_EXPANSIONS * (members.len() + 1) };
+    let members = members(tree, root);
+    let mut writer = Writer::new(tree, root, &members);
     let mut steps = writer.script(root, "test", "");
     if steps.is_empty() {
         steps = writer.in_members("test");
@@ -69,6 +69,17 @@ pub(super) fn suite(tree: &Tree, root: &Package) -> Option<String> {
         steps.push(runner_of(root).or_else(|| has_test_files(tree, root).then_some("node --test"))?.to_owned());
     }
     Some(joined(&[writer.install_scripts(), steps].concat()))
+}
+
+/// The project's own install scripts, and the builds of the members that others import.
+pub(super) fn preparation(tree: &Tree, root: &Package) -> String {
+    let members = members(tree, root);
+    let mut writer = Writer::new(tree, root, &members);
+    joined(&[writer.install_scripts(), writer.member_builds()].concat())
+}
+
+fn members(tree: &Tree, root: &Package) -> Vec<Package> {
+    root.members(tree).filter_map(|folder| Package::read(tree, folder).ok()).collect()
 }
 
 fn runner_of(package: &Package) -> Option<&'static str> {
@@ -96,7 +107,11 @@ struct Writer<'a> {
     budget: usize,
 }
 
-impl Writer<'_> {
+impl<'a> Writer<'a> {
+    fn new(tree: &'a Tree, root: &'a Package, members: &'a [Package]) -> Self {
+        Self { tree, root, members, budget: MOST_EXPANSIONS * (members.len() + 1) }
+    }
+
     /// What an install would have run of the project's own. It builds from the sources, so it belongs in each run.
     fn install_scripts(&mut self) -> Vec<String> {
         let mut steps = Vec::new();
@@ -171,12 +186,16 @@ impl Writer<'_> {
         if steps.is_empty() {
             return steps;
         }
-        let mut first = Vec::new();
+        [self.member_builds(), steps].concat()
+    }
+
+    fn member_builds(&mut self) -> Vec<String> {
+        let mut steps = Vec::new();
         for member in builds::needed(self.tree, self.members) {
             let own = self.script(member, "build", "");
-            first.extend(self.within(member, &own));
+            steps.extend(self.within(member, &own));
         }
-        [first, steps].concat()
+        steps
     }
 }
 

@@ -14,6 +14,7 @@ use fixseal_project::{RelPath, Tree};
 use self::manager::Manager;
 use self::package::Package;
 use self::relay::Relay;
+use crate::app::Selection;
 use crate::shell::quote;
 use crate::toolchain::{
     Driver, Install, RunPlan, SHIPPED, Step, StepKind, System, Variables, WORK, folder_of, join, tree_of, upwards,
@@ -42,7 +43,7 @@ impl Driver for Node {
     fn programs(&self) -> &'static [&'static str] {
         &[
             "node", "npm", "npx", "pnpm", "yarn", "bun", "tsx", "vitest", "jest", "mocha", "tape", "tap", "ava", "nyc",
-            "c8", "qunit",
+            "c8", "qunit", "fixseal",
         ]
     }
 
@@ -114,12 +115,21 @@ impl Driver for Node {
     }
 
     fn only_selects_tests(&self, words: &[String]) -> bool {
-        selection::only_selects_tests(words)
+        selection::only_selects_tests(words) || Selection::of_words(words).is_some()
     }
 }
 
+pub(crate) fn has_script(tree: &Tree, folder: &str, name: &str) -> bool {
+    Package::read(tree, folder).is_ok_and(|package| package.text("scripts", name).is_some())
+}
+
+/// What must run in `root` before an app in it can be built.
+pub(crate) fn preparation(tree: &Tree, root: &str) -> String {
+    Package::read(tree, root).map(|root| command::preparation(tree, &root)).unwrap_or_default()
+}
+
 /// Keeps each manager to the version that was fetched, to node_modules, and from checking for updates.
-fn manager_variables() -> Variables {
+pub(crate) fn manager_variables() -> Variables {
     let variables = [
         ("npm_config_update_notifier", "false"),
         ("pnpm_config_update_notifier", "false"),

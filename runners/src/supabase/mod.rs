@@ -28,6 +28,9 @@ const FILES: &[(&str, &str)] = &image_files![
     "build.sh",
     "postgresql.conf",
     "supabase",
+    "app/after.sql",
+    "app/before.sql",
+    "client/backend.py",
     "client/command.py",
     "client/database.py",
     "client/pgtap.py",
@@ -108,7 +111,7 @@ impl Driver for Supabase {
 }
 
 /// What a scan leaves out is still applied, so only the setting that names schema dumps counts.
-fn databases_of(tree: &Tree) -> Result<Vec<Database>, Error> {
+pub(crate) fn databases_of(tree: &Tree) -> Result<Vec<Database>, Error> {
     let settings = Settings::from_tree(tree).map_err(|error| Error::manifest("fixseal.toml", error))?;
     let mut found = databases(tree, &ScanSettings { schema: settings.scan.schema, ..ScanSettings::default() });
     if found.iter().any(|database| database.layout != Layout::Missing) {

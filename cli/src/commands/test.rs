@@ -1,0 +1,69 @@
+//! `fixseal test`.
+
+use anyhow::bail;
+use console::style;
+use fixseal_project::{Settings, decode};
+use fixseal_proof::{Ending, Observation, Outcome, TestResult};
+use fixseal_runners::{AppTests, RunOutput};
+use serde::Serialize;
+
+use crate::context::Context;
+use crate::output::Reply;
+use crate::progress::Progress;
+use crate::view::style::{inert, inert_line};
+
+#[derive(clap::Args)]
+pub(crate) struct Args {
+    /// Files or folders of one app's tests, from the top of the project. Without any, all APP/tests/fixseal/*.app.mjs
+    #[arg(value_name = "PATH")]
+    paths: Vec<String>,
+    /// Also print what the API, the app and the tests printed
+    #[arg(long)]
+    log: bool,
+}
+
+#[derive(Serialize)]
+struct Answer {
+    passed: bool,
+    #[serde(flatten)]
+    observation: Observation,
+    log: String,
+}
+
+pub(crate) async fn run(args: Args, context: &Context) -> anyhow::Result<Reply> {
+    let tree = context.project()?.snapshot()?;
+    let (settings, paths) = (Settings::from_tree(&tree)?, Vec::from_iter(args.paths.iter().map(String::as_str)));
+    let tests = AppTests::select(tree, &paths, &settings, &context.home()?.settings()?)?;
+    let (engine, progress) = (context.engine().await?, Progress::new());
+    let RunOutput { observation, log } = tests.run(engine, &progress.image_observer()).await?;
+    drop(progress);
+    if let Ending::Fault { detail } = &observation.ending {
+        bail!("the sandbox failed: {detail}");
+    }
+    let is_fine = |test: &TestResult| matches!(test.outcome, Outcome::Passed | Outcome::Skipped);
+    let passed = observation.complete() && !observation.tests.is_empty() && observation.tests.values().all(is_fine);
+    let answer = Answer { passed, observation, log: decode(&log).into_owned() };
+    context.format.print(&answer, || text(&answer, args.log))?;
+    Ok(passed.into())
+}
+
+fn text(Answer { observation, log, .. }: &Answer, with_log: bool) -> String {
+    let mut text = if with_log { inert(log) + "\n" } else { String::new() };
+    for (name, test) in &observation.tests {
+        let outcome = style(test.outcome.to_string());
+        let outcome = if test.outcome == Outcome::Passed { outcome.green() } else { outcome.red() };
+        text += &format!("{outcome:>11}  {}\n", inert_line(name));
+        text.extend(
+            test.message.iter().flat_map(|it| it.lines().take(4)).map(|it| format!("{:13}{}\n", "", inert(it))),
+        );
+    }
+    for problem in observation.failed_migrations.iter().take(5).chain(&observation.load_errors) {
+        let line = problem.line.map(|line| format!("{line}:")).unwrap_or_default();
+        let place = problem.file.as_ref().map(|file| format!("{file}:{line} ")).unwrap_or_default();
+        text += &format!("{} {}\n", style("problem:").red().bold(), inert(&(place + &problem.message)));
+    }
+    if !observation.finished() {
+        text += &format!("The run {}.\n", observation.ending);
+    }
+    text
+}
