@@ -13,7 +13,7 @@ use crate::store::Store;
 use crate::survey::Survey;
 use crate::trial::{self, Trial};
 use crate::untrusted::WholeFolder;
-use crate::{Error, Finding, Report, Result, Review, Rig, Status, target};
+use crate::{Error, Finding, Report, Result, Review, Rig, Status, app, target};
 
 pub(crate) const SETTINGS_FILE: &str = "fixseal.toml";
 
@@ -82,7 +82,7 @@ impl Auditor {
         Ok(databases(&*present.files, &present.settings).iter().any(|database| !database.files.is_empty()))
     }
 
-    /// Scans, and tries each database in the sandbox.
+    /// Scans, and tries each database in the sandbox, and each app that has findings.
     pub async fn reproduce(&self, rig: &Rig) -> Result<Report> {
         self.ledger()?;
         if let Some(courier) = rig.courier() {
@@ -95,7 +95,17 @@ impl Auditor {
             rig.step("Reproducing", &trial::title(&scanned.database));
             trials.push(trial::run(&*present.files, scanned, &present.settings, &user, rig).await?);
         }
+        if !survey.apps(|_| true).is_empty() {
+            let tree = self.whole_tree()?;
+            let sources = (&tree, &Settings::from_tree(&tree)?);
+            trials.extend(Box::pin(app::trials(&survey, |_| true, sources, &user, rig)).await?);
+        }
         self.scan_with(trials, |_| {})
+    }
+
+    /// What an app is built from. An untrusted folder's settings are left out.
+    pub(crate) fn whole_tree(&self) -> Result<Tree> {
+        Ok(self.project.snapshot()?.filter(|path| !self.untrusted || path.as_str() != SETTINGS_FILE))
     }
 
     /// The last scan, with each status as it stands now. Writes nothing.

@@ -22,7 +22,7 @@ pub enum Error {
     #[error("no fix has been proposed for {0}; write one with `fixseal fix {0}`")]
     NoFix(FindingId),
     #[error(
-        "fixseal writes fixes only for holes in a database; for {0}, use --hosted, or have a coding agent start from `fixseal context {0}`"
+        "fixseal writes fixes only for holes in a database and for a missing owner filter; for {0}, use --hosted, or have a coding agent start from `fixseal context {0}`"
     )]
     NotMechanical(FindingId),
     #[error("the fix for {id} cannot be used, because {problem}; propose it again")]

@@ -1,17 +1,16 @@
 //! The fixes of one database: written one on top of another, and proven as one patch.
 
 use fixseal_project::{ScanSettings, Tree};
-use fixseal_proof::Verdict;
 use fixseal_reproducer::{Fix, Lab, NewFile, Remedy};
 use fixseal_scanner::ScannedDatabase;
 use jiff::Timestamp;
 
 use crate::ledger::Entry;
-use crate::proposal::{self, Part, Proposal};
+use crate::own_fix::Held;
+use crate::proposal::{self, Part};
 use crate::survey::Survey;
-use crate::{Auditor, Decision, FindingId, Rescan, Result, Rig, store, trial};
+use crate::{Auditor, Decision, Rescan, Result, Rig, store, trial};
 
-pub(crate) const AUTHOR: &str = "fixseal";
 const CLOSED_BY_OTHERS: &str = "The fix of another finding closes this hole too.";
 
 pub(crate) struct Job<'a> {
@@ -30,15 +29,6 @@ struct Stack {
     /// One for each part that has a migration of its own.
     fixes: Vec<Fix>,
     tree: Tree,
-}
-
-/// Whether a stack's proof verified it.
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Held {
-    Yes,
-    No,
-    /// Its runs disagreed, or the sandbox failed.
-    Unknown,
 }
 
 impl Job<'_> {
@@ -130,34 +120,8 @@ impl Job<'_> {
         self.auditor.store()?.update(|ledger| ledger.leave_to_decide(entry.fingerprint(), decision))
     }
 
-    /// A stack that holds becomes the fix of all its findings. One that fails can be blamed on its top.
     async fn prove(&self, stack: &Stack, blame_top: bool) -> Result<Held> {
-        let (proposal, patches) = Proposal::new(AUTHOR.to_owned(), stack.parts.clone(), None, self.base, &stack.tree)?;
-        proposal.save(&self.auditor.project, &patches)?;
-        let tested = self.auditor.test(&proposal, patches, [self.base, &stack.tree], self.rig).await?;
-        let held = match tested.answer.judgement.verdict {
-            Verdict::Inconclusive => Held::Unknown,
-            _ if tested.problem.is_some() => Held::No,
-            _ => Held::Yes,
-        };
-        let concerned = match (held, blame_top) {
-            (Held::Yes, _) | (Held::Unknown, false) => stack.parts.len(),
-            (Held::No | Held::Unknown, true) => 1,
-            (Held::No, false) => 0,
-        };
-        let attempt = tested.attempt();
-        let ids: Vec<FindingId> = stack.parts.iter().rev().take(concerned).map(|part| part.finding_id).collect();
-        self.auditor.store()?.update(|ledger| {
-            ledger.propose(&proposal, &ids);
-            for entry in ledger.findings.iter_mut().filter(|entry| ids.contains(&entry.finding_id)) {
-                entry.attempt = Some(attempt.clone());
-            }
-            if held == Held::Yes {
-                // With the fixed database's trial at hand, the report after `--apply` needs no further sandbox.
-                ledger.add_trials(tested.trials);
-            }
-            Ok(held)
-        })
+        self.auditor.prove_own(&stack.parts, [self.base, &stack.tree], blame_top, self.rig).await
     }
 }
 

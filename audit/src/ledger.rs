@@ -8,13 +8,13 @@ use fixseal_scanner::{Files, Skipped};
 use serde::{Deserialize, Serialize};
 
 use crate::footprint::Footprint;
-use crate::job::AUTHOR;
+use crate::own_fix::AUTHOR;
 use crate::proposal::{Placement, Proposal};
 use crate::survey::{Sighting, Source, Survey};
 use crate::trial::Trial;
 use crate::{DatabaseReport, Decision, Error, FindingId, Result, Review};
 
-/// Enough for a database as it is, as it was, and as a fix would leave it.
+/// Enough for a database or a route as it is, as it was, and as a fix would leave it.
 const TRIALS_KEPT: usize = 3;
 /// A file that came with a repository cannot use up the numbers.
 const MAX_INHERITED_ID: FindingId = FindingId(1_000_000);
@@ -142,7 +142,7 @@ impl Ledger {
         let mut kept: Vec<Trial> = Vec::new();
         for trial in trials.into_iter().chain(self.trials.drain(..)) {
             let is_new = kept.iter().all(|other| other.key != trial.key);
-            if is_new && kept.iter().filter(|other| other.root == trial.root).count() < TRIALS_KEPT {
+            if is_new && kept.iter().filter(|other| other.subject == trial.subject).count() < TRIALS_KEPT {
                 kept.push(trial);
             }
         }

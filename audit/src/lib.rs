@@ -8,6 +8,7 @@
 
 mod access;
 mod agent;
+mod app;
 mod auditor;
 mod baseline;
 mod claim;
@@ -21,6 +22,7 @@ mod import;
 mod job;
 mod ledger;
 mod outline;
+mod own_fix;
 mod proposal;
 mod repair;
 mod report;

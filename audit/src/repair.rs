@@ -7,7 +7,8 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::claim::is_database_test;
-use crate::job::{AUTHOR, Job};
+use crate::job::Job;
+use crate::own_fix::AUTHOR;
 use crate::proposal::Part;
 use crate::survey::Survey;
 use crate::{Auditor, Decision, Error, Finding, FindingId, Report, Result, Rig, Status, proposal, trial};
@@ -31,7 +32,7 @@ impl Auditor {
     /// unless fixseal wrote that fix and it has failed or is tied to other findings.
     pub async fn fix(&self, name: &str, apply: bool, rig: &Rig) -> Result<Report> {
         self.scan()?;
-        let Finding { finding_id: id, status, fix, fingerprint, database, hole, .. } = self.finding(name)?;
+        let Finding { finding_id: id, status, fix, fingerprint, database, hole, breach, .. } = self.finding(name)?;
         let stands = |fix: &crate::Fix| {
             fix.applied || fix.author != AUTHOR || (fix.shared_with.is_empty() && fix.problem.is_none())
         };
@@ -41,7 +42,9 @@ impl Auditor {
             }
             Some(_) if status == Status::Verified => {}
             Some(_) => drop(self.verify(name, rig).await?),
-            None if hole.is_none() => return Err(Error::NotMechanical(id)),
+            None if hole.is_none() && breach.is_none_or(|it| it.owner_filter.is_none()) => {
+                return Err(Error::NotMechanical(id));
+            }
             None => drop(self.repair(Some(Only { fingerprint, database }), rig).await?),
         }
         Ok(self.conclude(&[id], apply, rig)?.narrowed(|other, _| other == id))
@@ -74,6 +77,8 @@ impl Auditor {
             Box::pin(job.run(lab, &targets.collect::<Result<Vec<_>>>()?)).await?;
             worked_on.extend(findings.iter().map(|finding| finding.finding_id));
         }
+        let only = only.as_ref().map(|only| only.fingerprint.as_str());
+        worked_on.extend(Box::pin(self.repair_apps(&base, &survey, only, rig)).await?);
         Ok(worked_on)
     }
 
@@ -103,11 +108,12 @@ impl Auditor {
             let standings = present.standings(ledger)?;
             let now = self.project.snapshot()?;
             let mut tree = now.clone();
-            // Two proofs about one database say nothing about both fixes together.
-            let mut fixed_databases = BTreeSet::new();
+            // Two proofs about one database or one app say nothing about both fixes together.
+            let mut fixed = BTreeSet::new();
             for entry in ledger.findings.iter().filter(|entry| targets.contains(&entry.finding_id)) {
+                let app = entry.sighting.finding.breach.as_ref().map(|it| &it.entry.app);
                 match (standings.verified(entry), standings.finding(entry).and_then(|finding| finding.decision)) {
-                    (Some((proposal, false)), _) if fixed_databases.insert(&entry.sighting.database) => {
+                    (Some((proposal, false)), _) if fixed.insert((&entry.sighting.database, app)) => {
                         [_, tree] = proposal.sides(&proposal.load(&self.project)?, &tree)?;
                     }
                     // Nothing signs a decision, so it may move only a test, and only out of its own folder.

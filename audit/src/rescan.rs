@@ -13,11 +13,11 @@ use crate::ledger::Entry;
 use crate::suppression::Suppressions;
 use crate::survey::Survey;
 use crate::trial::{self, Trial};
-use crate::{Error, Result, Rig};
+use crate::{Error, Result, Rig, app};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Rescan {
-    /// The fixed database was attacked again in the sandbox, as well as read.
+    /// The fixed database or app was attacked again in the sandbox, as well as read.
     pub tried: bool,
     /// The findings that the fix was meant to close and did not, each as a line of text.
     pub still_found: Vec<String>,
@@ -66,7 +66,9 @@ impl Rescan {
             trials.extend([fixed, unfixed]);
         }
         let compared = Self::compare([&old, &new], targets, &trials, settings);
-        Ok((Self { tried: !trials.is_empty(), access, ..compared }, trials))
+        let mut rescan = Self { tried: !trials.is_empty(), access, ..compared };
+        Box::pin(app::recheck(&mut rescan, [(&old, base), (&new, after)], targets, user, rig)).await?;
+        Ok((rescan, trials))
     }
 
     pub(crate) fn compare(surveys: [&Survey; 2], targets: &[Entry], trials: &[Trial], settings: &ScanSettings) -> Self {

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use fixseal_orchestrator::{Plan, Prover};
-use fixseal_sandbox::Engine;
+use fixseal_sandbox::{Engine, Progress};
 
 use crate::Courier;
 
@@ -62,6 +62,11 @@ impl Rig {
             Site::Here(docker) => docker,
             Site::Server(_) => unreachable!("each step turns to the courier first"),
         }
+    }
+
+    pub(crate) fn details(&self) -> Progress {
+        let observer = self.observer.clone();
+        Arc::new(move |line| observer(Event::Detail(line)))
     }
 
     pub(crate) fn step(&self, verb: &'static str, text: &str) {

@@ -243,6 +243,9 @@ fn note(entry: &Entry) -> Option<String> {
             Some(format!("Only the sandbox showed this, and the database has changed since. {AGAIN}"))
         }
         (_, Some(_)) if is_doubted => Some("It was reproduced, so the model's verdict does not count.".to_owned()),
+        (None, Some(_)) if entry.sighting.database.is_none() => {
+            Some(format!("It was reproduced, and its code or the database has changed since. {AGAIN}"))
+        }
         (None, Some(_)) => Some(format!("It was reproduced, and the database has changed since. {AGAIN}")),
         _ => None,
     }

@@ -1,6 +1,6 @@
 //! What the rules find in a set of files, put together with what the sandbox showed of the same files.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use fixseal_project::ScanSettings;
 use fixseal_proof::Digest;
@@ -10,12 +10,15 @@ use fixseal_scanner::{Files, Finding, Scan, ScannedDatabase, Skipped, scan};
 use serde::{Deserialize, Serialize};
 
 use crate::DatabaseReport;
+use crate::app::{self, App};
 use crate::trial::{self, Trial};
 
 pub(crate) struct Survey {
     scan: Scan,
     /// One for each database.
     keys: Vec<Digest>,
+    /// By fingerprint, for the findings in app code that can be tried.
+    app_keys: HashMap<String, Digest>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -49,7 +52,36 @@ impl Survey {
     pub(crate) fn of(files: &dyn Files, settings: &ScanSettings) -> Self {
         let scan = scan(files, settings);
         let keys = scan.databases.iter().map(|scanned| trial::key(files, &scanned.database, settings)).collect();
-        Self { scan, keys }
+        let mut survey = Self { scan, keys, app_keys: HashMap::new() };
+        let key = |it: &Finding| Some((it.fingerprint.clone(), app::key(files, it, survey.database_of(it)?.1)));
+        survey.app_keys = survey.scan.code.findings.iter().filter_map(key).collect();
+        survey
+    }
+
+    /// The apps with findings that can be tried and that `wants` picks.
+    pub(crate) fn apps(&self, wants: impl Fn(&Finding) -> bool) -> Vec<App<'_>> {
+        let mut apps: Vec<App> = Vec::new();
+        for finding in self.scan.code.findings.iter().filter(|it| wants(it)) {
+            let (Some(breach), Some((scanned, _))) = (&finding.breach, self.database_of(finding)) else { continue };
+            match apps.iter_mut().find(|it| it.folder == breach.entry.app) {
+                Some(app) => app.findings.push(finding),
+                None => apps.push(App { folder: &breach.entry.app, scanned, findings: vec![finding] }),
+            }
+        }
+        apps
+    }
+
+    pub(crate) fn key_of(&self, finding: &Finding) -> Option<Digest> {
+        self.app_keys.get(&finding.fingerprint).copied()
+    }
+
+    fn database_of(&self, finding: &Finding) -> Option<(&ScannedDatabase, Digest)> {
+        let root = finding.breach.as_ref()?.database.as_ref()?;
+        self.triable().into_iter().find(|(it, _)| it.database.root == *root)
+    }
+
+    fn app_trial<'a>(&self, finding: &Finding, trials: &'a [Trial]) -> Option<&'a Trial> {
+        self.key_of(finding).and_then(|key| trials.iter().find(|trial| trial.key == key))
     }
 
     /// The databases that have SQL to apply, with their keys.
@@ -73,7 +105,8 @@ impl Survey {
             sightings.extend(tried.map(|Tried { finding, outcome }| sighting(finding, Some(database), Some(outcome))));
             sightings.extend(findings.iter().map(|finding| sighting(finding, Some(database), None)));
         }
-        sightings.extend(self.scan.findings().map(|finding| sighting(finding, None, None)));
+        let outcome = |it| self.app_trial(it, trials)?.reproduction.findings.first().map(|tried| &tried.outcome);
+        sightings.extend(self.scan.findings().map(|finding| sighting(finding, None, outcome(finding))));
         let mut seen = HashSet::new();
         sightings.retain(|sighting| seen.insert(sighting.finding.fingerprint.clone()));
         sightings
@@ -81,7 +114,9 @@ impl Survey {
 
     /// Where the parser and PostgreSQL stumble on the same line, PostgreSQL's words are kept.
     pub(crate) fn skipped(&self, trials: &[Trial]) -> Vec<Skipped> {
-        let tried = self.with_trials(trials).filter_map(|(_, trial)| trial).flat_map(|it| &it.reproduction.skipped);
+        let of_apps = self.scan.code.findings.iter().filter_map(|it| self.app_trial(it, trials));
+        let tried = self.with_trials(trials).filter_map(|(_, trial)| trial).chain(of_apps);
+        let tried = tried.flat_map(|it| &it.reproduction.skipped);
         let mut skipped: Vec<Skipped> = tried.cloned().collect();
         let places: HashSet<_> = skipped.iter().filter_map(|it| Some((it.file.clone(), it.line?))).collect();
         let is_told = |it: &Skipped| it.line.is_some_and(|line| places.contains(&(it.file.clone(), line)));

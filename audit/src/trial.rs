@@ -1,24 +1,26 @@
 //! Trying one database in the sandbox.
 
-use std::sync::Arc;
-
 use fixseal_project::{Entry, Mode, RelPath, ScanSettings, Tree, UserSettings};
 use fixseal_proof::Digest;
+use fixseal_reproducer::app::AppTest;
 use fixseal_reproducer::{Lab, Reproduction, Subject};
-use fixseal_sandbox::{Limits, Progress};
+use fixseal_sandbox::Limits;
 use fixseal_scanner::database::Database;
 use fixseal_scanner::{Files, ScannedDatabase};
 use serde::{Deserialize, Serialize};
 
 use crate::footprint::{Footprint, inputs, supabase_files};
-use crate::{Error, Event, Result, Rig};
+use crate::{Error, Result, Rig};
 
-/// What the sandbox showed of a database. It holds for as long as the key stays the same.
+/// What the sandbox showed of a database, or of one finding in app code. It holds for as long as the key stays the same.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Trial {
-    pub(crate) root: String,
+    /// The database's root, or the finding's fingerprint.
+    pub(crate) subject: String,
     pub(crate) key: Digest,
     pub(crate) reproduction: Reproduction,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) test: Option<AppTest>,
 }
 
 /// Changes with anything that could change what a trial shows.
@@ -44,12 +46,10 @@ pub(crate) async fn open(
     let tree = copy(files, &database)?;
     let (root, key) = (database.root.clone(), key(&tree, &database, settings));
     let limits = Limits::default().with_overrides(&user.limits)?;
-    let observer = rig.observer.clone();
-    let progress: Progress = Arc::new(move |line| observer(Event::Detail(line)));
     let subject = Subject { tree, database, schema, findings, settings: settings.clone() };
     // The engine's futures are large, and every caller would hold a copy on its stack.
-    let (lab, reproduction) = Box::pin(Lab::reproduce(&rig.docker().0, subject, limits, &progress)).await?;
-    Ok((lab, Trial { root, key, reproduction }))
+    let (lab, reproduction) = Box::pin(Lab::reproduce(&rig.docker().0, subject, limits, &rig.details())).await?;
+    Ok((lab, Trial { subject: root, key, reproduction, test: None }))
 }
 
 pub(crate) async fn run(

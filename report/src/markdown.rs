@@ -55,7 +55,7 @@ pub(crate) fn write_finding(page: &mut String, finding: &Finding) -> Result {
     if let Some(evidence) = &finding.evidence {
         write_remark(page, if finding.reproduced { "Reproduced" } else { "Observed" }, &evidence.summary)?;
         let statements: Vec<&str> = evidence.given.as_deref().into_iter().chain([&*evidence.statement]).collect();
-        write_block(page, "sql", &statements.join("\n"))?;
+        write_block(page, if finding.breach.is_some() { "js" } else { "sql" }, &statements.join("\n"))?;
         write_block(page, "", &evidence.returned)?;
     }
     let remarks = [

@@ -45,12 +45,7 @@ impl Lab {
         limits: Limits,
         progress: &Progress,
     ) -> Result<(Self, Reproduction)> {
-        let patience = Duration::from_secs(limits.seconds);
-        let choices = Choices { toolchain: Some(Toolchain::Supabase), limits: limits.clone(), ..Choices::default() };
-        let setup = Setup::detect(&subject.tree, &Settings::default(), choices)?;
-        let image = setup.prepare(engine, &subject.tree, progress).await?.images().swap_remove(0);
-        let (session, serving) = Session::open(engine.start(&Spec::new(image, limits)).await?, patience);
-        let serving = tokio::spawn(serving);
+        let (session, serving) = open(engine, &subject.tree, limits, progress).await?;
         let progress = Arc::clone(progress);
         let (workshop, reproduction) = blocking(move || {
             let Subject { tree, database, schema, findings, settings } = subject;
@@ -109,6 +104,21 @@ impl Lab {
     }
 }
 
-async fn blocking<T: Send + 'static>(job: impl FnOnce() -> Result<T> + Send + 'static) -> Result<T> {
+/// An empty database. The task ends once the session is dropped and the sandbox is gone.
+pub(crate) async fn open(
+    engine: &Engine,
+    tree: &Tree,
+    limits: Limits,
+    progress: &Progress,
+) -> Result<(Session, JoinHandle<Result<()>>)> {
+    let patience = Duration::from_secs(limits.seconds);
+    let choices = Choices { toolchain: Some(Toolchain::Supabase), limits: limits.clone(), ..Choices::default() };
+    let setup = Setup::detect(tree, &Settings::default(), choices)?;
+    let image = setup.prepare(engine, tree, progress).await?.images().swap_remove(0);
+    let (session, serving) = Session::open(engine.start(&Spec::new(image, limits)).await?, patience);
+    Ok((session, tokio::spawn(serving)))
+}
+
+pub(crate) async fn blocking<T: Send + 'static>(job: impl FnOnce() -> Result<T> + Send + 'static) -> Result<T> {
     tokio::task::spawn_blocking(job).await.map_err(|error| Error::Stopped(error.to_string()))?
 }

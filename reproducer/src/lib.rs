@@ -2,9 +2,10 @@
 //!
 //! A [`Lab`] applies a project's migrations in a sandbox, reads the catalogue and seeds a `world` of unrelated users.
 //! The `survey` tries each access and each `attack`. `fix` drafts changes, and offers the first that stops the attacks
-//! and keeps what is rightful.
+//! and keeps what is rightful. [`app`] attacks the same rows through the running app.
 
 mod access;
+pub mod app;
 mod attack;
 mod attempt;
 mod bench;

@@ -7,7 +7,7 @@ use fixseal_scanner::database::databases;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::{Block, code, database, feedback};
+use super::{Block, app, code, database, feedback};
 use crate::{Auditor, Error, Finding, FindingId, Result, Status};
 
 /// How a coding agent takes a project from scan to proof.
@@ -72,6 +72,8 @@ impl Auditor {
         let database =
             databases(&tree, &settings.scan).into_iter().find(|it| Some(&it.root) == finding.database.as_ref());
 
+        let app_test = self.app_test(&tree, &finding)?;
+
         let mut block = Block::new(MATERIAL_BYTES);
         describe(&mut block, &finding, stage);
         if stage == Stage::Fix {
@@ -79,6 +81,7 @@ impl Auditor {
                 Some(database) => {
                     database::add_fix_guide(&mut block, &tree, database, &finding, self.failing_test(&tree, &finding)?);
                 }
+                None if let Some(test) = &app_test => app::add_fix_guide(&mut block, test),
                 None => code::add_fix_guide(&mut block, &tree, &settings, &finding),
             }
             feedback::add_last_try(&mut block, self, &tree, &finding)?;
@@ -91,6 +94,9 @@ impl Auditor {
         let task: &[&str] = match (stage, &database) {
             (Stage::Reason, None) => &[include_str!("prompts/reason.md")],
             (Stage::Reason, Some(_)) => &[include_str!("prompts/reason.md"), include_str!("prompts/database.md")],
+            (Stage::Fix, None) if app_test.is_some() => {
+                &[include_str!("prompts/fix.md"), include_str!("prompts/fix-app.md")]
+            }
             (Stage::Fix, None) => &[include_str!("prompts/fix.md"), include_str!("prompts/fix-code.md")],
             (Stage::Fix, Some(_)) => &[
                 include_str!("prompts/fix.md"),
@@ -140,7 +146,7 @@ fn describe(block: &mut Block, finding: &Finding, stage: Stage) {
             "{}\n{given}As {}: {}\nResult: {}",
             evidence.summary, evidence.who, evidence.statement, evidence.returned
         );
-        block.add("What happened when fixseal tried it on PostgreSQL", &text, 2000);
+        block.add("What happened when fixseal tried it in the sandbox", &text, 2000);
     }
     if let Some(decision) = &finding.decision {
         block.add("What has to be decided", &decision.question, 1000);

@@ -3,6 +3,7 @@
 use std::collections::{BTreeSet, HashSet, VecDeque};
 
 use fixseal_project::{RelPath, Tree, decode};
+use fixseal_reproducer::app::Maturity;
 use fixseal_scanner::database::model::{
     Function, Grants, Name, Operation, Origin, Policy, Privilege, Schema, Step, Table, quote_identifier,
 };
@@ -18,6 +19,9 @@ const MAX_OBJECTS: usize = 60;
 impl Auditor {
     /// The test that fixseal left where it could not write the fix.
     pub(super) fn failing_test(&self, tree: &Tree, finding: &Finding) -> Result<Option<FileText>> {
+        if let Some(test) = self.app_test(tree, finding)?.filter(|it| it.maturity >= Maturity::Complete) {
+            return Ok(Some(FileText { file: test.path, content: test.text }));
+        }
         let decision = self.ledger()?.find(&finding.fingerprint)?.decision.clone();
         Ok(decision.and_then(|Decision { test, saved, .. }| {
             let saved = RelPath::new(&saved).ok().filter(|it| it.as_ref().starts_with(proposal::FOLDER));

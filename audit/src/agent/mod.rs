@@ -3,6 +3,7 @@
 //! A coding agent calls these steps itself, and `hosted` calls the same ones for a model behind an API.
 
 mod answer;
+mod app;
 mod block;
 mod code;
 mod context;

@@ -228,6 +228,8 @@ fn check_fit(finding: &Finding, base: &Tree, after: &Tree, test: &RelPath) -> Re
                 format!("the fix does not change the database; add a migration under `new_files`, such as {example}");
             (!database.files.iter().any(|path| is_changed(path))).then_some(problem)
         }
+        // The check that is missing may belong anywhere on the way, and the second scan will look for it.
+        None if !finding.flow.is_empty() => None,
         // No second scan ties the proof to an imported finding, so its file must.
         None => (base.contains(file) && !is_changed(file) && !migrations::looks_like_migration(file)).then(|| {
             format!("the finding is in {file}, so the fix must change that file; prove any other change as a patch")

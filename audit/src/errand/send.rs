@@ -13,11 +13,12 @@ use crate::verify::Tested;
 use crate::{Auditor, Decision, FindingId, Report, Result, Rig, trial};
 
 impl Auditor {
-    /// Sends only the databases' files.
+    /// Sends only the databases' files, unless an app must be built.
     pub(crate) async fn reproduce_on_server(&self, courier: &dyn Courier, rig: &Rig) -> Result<Report> {
         let present = self.present()?;
-        let mut tree = Tree::default();
-        for (scanned, _) in Survey::of(&*present.files, &present.settings).triable() {
+        let survey = Survey::of(&*present.files, &present.settings);
+        let mut tree = if survey.apps(|_| true).is_empty() { Tree::default() } else { self.whole_tree()? };
+        for (scanned, _) in survey.triable() {
             let files = trial::copy(&*present.files, &scanned.database)?;
             files.iter().for_each(|(path, entry)| tree.insert(path.clone(), entry.clone()));
         }

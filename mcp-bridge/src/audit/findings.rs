@@ -117,7 +117,8 @@ fn with_next_step(finding: &Finding) -> Value {
 fn next_step(report: &Report, findings: &[Finding], has_more: bool) -> String {
     let is_untried = |finding: &Finding| {
         let mut databases = report.databases.iter();
-        finding.status == Status::Open && databases.any(|it| !it.tried && Some(&it.root) == finding.database.as_ref())
+        let root = finding.database.as_ref().or_else(|| finding.breach.as_ref()?.database.as_ref());
+        finding.status == Status::Open && databases.any(|it| !it.tried && Some(&it.root) == root)
     };
     // A verified fix comes first, since applying any other would make its proof lapse.
     let is_ready = |finding: &&Finding| finding.active && finding.status == Status::Verified;

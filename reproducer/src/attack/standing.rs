@@ -41,7 +41,7 @@ impl Bench {
     }
 
     /// Values of `column` that are worth having, and that the row could take. The best come first.
-    pub(super) fn prizes(&self, row: &Row, column: &str, hinted: Option<&str>) -> Result<Vec<String>> {
+    pub(crate) fn prizes(&self, row: &Row, column: &str, hinted: Option<&str>) -> Result<Vec<String>> {
         let table = self.table_of(row);
         let Some(kind) = self.catalogue.column(&row.table, column) else { return Ok(Vec::new()) };
         let mut wanted: Vec<String> = hinted.map(str::to_owned).into_iter().collect();

@@ -152,6 +152,11 @@ impl World {
         }
     }
 
+    /// The tables in which signing up gives a user a row.
+    pub(crate) fn filled_at_sign_up(&self) -> impl Iterator<Item = &Name> {
+        self.rows.values().filter(|row| row.found && row.owner == Person::Alice).map(|row| &row.table)
+    }
+
     pub(crate) fn why_empty(&self, table: &Name) -> String {
         match self.unseeded.get(table) {
             Some(cause) => format!("{table} could not be given a row: {cause}"),

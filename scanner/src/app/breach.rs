@@ -29,6 +29,21 @@ pub struct Breach {
     pub metadata_key: Option<String>,
     /// Set where one filter would close the hole.
     pub owner_filter: Option<OwnerFilter>,
+    /// Every value that the handler takes from a request.
+    pub parameters: Vec<Parameter>,
+    /// The columns that the query compares with a constant, each with that constant.
+    pub conditions: Vec<(String, String)>,
+    /// The tables and functions of all the request's queries, the middleware's too.
+    pub touches: Vec<Name>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Parameter {
+    #[serde(flatten)]
+    pub value: RequestValue,
+    /// The first table and column that it is compared with or written to.
+    pub reaches: Option<(Name, String)>,
+    pub is_written: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -85,6 +100,8 @@ pub struct OwnerFilter {
     pub location: Location,
     /// The database's name for the owner column.
     pub column: String,
+    /// The code's name for it.
+    pub field: String,
     /// An expression for the caller's verified id, if one is in scope at `location`.
     pub caller_id: Option<String>,
 }

@@ -21,7 +21,7 @@ use std::collections::{HashMap, HashSet};
 use std::panic::resume_unwind;
 use std::thread;
 
-pub use breach::{Breach, Dialect, EntryKind, EntryPoint, OwnerFilter, Place, RequestValue};
+pub use breach::{Breach, Dialect, EntryKind, EntryPoint, OwnerFilter, Parameter, Place, RequestValue};
 use fixseal_project::ScanSettings;
 pub(crate) use rules::rules;
 

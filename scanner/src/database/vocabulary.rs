@@ -19,7 +19,7 @@ impl Words {
     }
 
     /// Whether the last word of `name`, which in English says what the thing is, is among these.
-    pub(crate) fn end(self, name: &str) -> bool {
+    pub fn end(self, name: &str) -> bool {
         self.occur_in(snake_case(name).rsplit('_').next().unwrap_or_default())
     }
 }

@@ -6,6 +6,8 @@ use crate::app::libraries;
 use crate::app::sources::Site;
 use crate::app::vocabulary::{is_payment_header, is_setting_name};
 
+const MAX_INPUTS: usize = 60;
+
 impl Machine<'_> {
     /// Without `?.`, the code goes on only if the object is there.
     pub(super) fn index(&mut self, object: &Value, key: &Value, is_optional: bool, site: Site) -> Value {
@@ -57,7 +59,14 @@ impl Machine<'_> {
             Value::Mixed(_) if is_setting_name(key) => Value::Term(Term::Setting(key.into())),
             Value::Term(term) => {
                 self.trace.is_about_payment |= matches!(term, Term::Input(_)) && is_payment_header(key);
-                term.part(key, site).map_or_else(Value::unknown, Value::Term)
+                let part = term.part(key, site);
+                if let Some(Term::Input(input)) = &part
+                    && self.trace.inputs.len() < MAX_INPUTS
+                    && !self.trace.inputs.contains(input)
+                {
+                    self.trace.inputs.push(input.clone());
+                }
+                part.map_or_else(Value::unknown, Value::Term)
             }
             Value::Mixed(_) => object.clone(),
             _ => Value::unknown(),

@@ -14,6 +14,8 @@ pub(in crate::app) struct Trace {
     pub(in crate::app) facts: Vec<Fact>,
     pub(in crate::app) queries: Vec<Query>,
     pub(in crate::app) uses: Vec<Use>,
+    /// The fields that it reads of the request.
+    pub(in crate::app) inputs: Vec<Rc<Input>>,
     /// Where the service key goes into the answer, and its variable.
     pub(in crate::app) leaks: Vec<(Site, Text)>,
     /// It reads a payment provider's header, or looks for one of its events.
@@ -67,6 +69,8 @@ pub(in crate::app) struct Query {
     pub(in crate::app) is_upsert: bool,
     /// Empty for all.
     pub(in crate::app) selected: Vec<Text>,
+    /// Each field of an ORM's model, and its column.
+    pub(in crate::app) fields: Vec<(Text, Text)>,
     pub(in crate::app) site: Site,
     /// Where one more filter would go.
     pub(in crate::app) anchor: Option<(Dialect, Site)>,
@@ -106,7 +110,7 @@ impl Query {
             is_in_handler: false,
             is_in_gate: false,
         };
-        let (filters, written, selected) = Default::default();
+        let (filters, written, selected, fields) = Default::default();
         Self {
             subject,
             operation,
@@ -116,6 +120,7 @@ impl Query {
             whole: None,
             is_upsert: false,
             selected,
+            fields,
             site,
             anchor: None,
             context,

@@ -13,7 +13,7 @@ use std::cell::RefCell;
 use std::collections::HashMap;
 use std::rc::Rc;
 
-pub(super) use tables::Tables;
+pub(super) use tables::{Tables, is_same_column};
 
 use self::standing::{Standing, Trust};
 use self::traits::Traits;

@@ -3,7 +3,7 @@
 pub(super) struct Model {
     pub(super) table: String,
     /// Each field, and its column.
-    fields: Vec<(String, String)>,
+    pub(super) fields: Vec<(String, String)>,
 }
 
 impl Model {

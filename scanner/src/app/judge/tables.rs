@@ -12,7 +12,7 @@ use crate::database::model::Name;
 use crate::database::vocabulary::{
     CONFIDENTIAL, CONTACT, ENTITLEMENT, MEMBERSHIP, ON_SHOW, PERSONAL, ROLE, SECRET, TENANT, USER_COLUMN, Words,
 };
-use crate::database::{Audience, Summaries, TableSummary};
+use crate::database::{Audience, Database, Summaries, TableSummary};
 
 pub(in crate::app) struct Tables<'a> {
     schemas: &'a [Summaries<'a>],
@@ -31,8 +31,7 @@ impl<'a> Tables<'a> {
 
     /// The database whose folder is nearest to the app's.
     pub(super) fn schema(&self, app: &str) -> Option<Summaries<'a>> {
-        let shared = |root: &str| root.split('/').zip(app.split('/')).take_while(|(a, b)| a == b).count();
-        self.schemas.iter().rev().max_by_key(|it| (shared(it.root()), app.starts_with(it.root()))).copied()
+        self.schemas.iter().rev().max_by_key(|it| Database::nearness(it.root(), app)).copied()
     }
 
     /// Also puts the query in the table's terms: a model's fields as columns, and a function as what it does.
@@ -45,6 +44,7 @@ impl<'a> Tables<'a> {
                     for pairing in query.filters.iter_mut().chain(&mut query.written) {
                         pairing.column = model.column(&pairing.column).into();
                     }
+                    query.fields = model.fields.iter().map(|(it, column)| ((**it).into(), (**column).into())).collect();
                     (Name::parse(&model.table), model.columns())
                 }
                 None => (Name::parse(name), Vec::new()),
@@ -108,7 +108,7 @@ pub(super) fn is_tenant_column(column: &str) -> bool {
 }
 
 /// Drizzle's fields may differ from their columns in case and underscores.
-pub(super) fn is_same_column(a: &str, b: &str) -> bool {
+pub(in crate::app) fn is_same_column(a: &str, b: &str) -> bool {
     let letters =
         |it: &'_ str| it.bytes().filter(|it| *it != b'_').map(|it| it.to_ascii_lowercase()).collect::<Vec<_>>();
     a == b || letters(a) == letters(b)

@@ -94,7 +94,8 @@ pub(super) fn run(machine: &mut Machine, chain: &Chain) -> Value {
             make @ Value::Closure(..) => machine.call(&make, &[Chain::of(PACKAGE).value()], site),
             columns => columns,
         };
-        let columns = columns.as_object().fields.iter().map(|(key, column)| column_name(key, column)).collect();
+        query.fields = columns.as_object().fields.iter().map(|(key, it)| (key.clone(), column_name(key, it))).collect();
+        let columns = query.fields.iter().map(|(_, column)| column.clone()).collect();
         let schema = table.link("pgSchema").and_then(|it| it.text(0)).unwrap_or("public".into());
         query.subject = Subject::Table(format!("{schema}.{}", made.text(0).unwrap_or_default()).into(), columns);
     }

@@ -1,10 +1,12 @@
 //! A gap as data for a reproducer, and as a path for a reader.
 
+use std::collections::BTreeSet;
+
 use super::wording;
-use crate::app::breach::{Breach, EntryKind, EntryPoint, OwnerFilter, Place, RequestValue};
+use crate::app::breach::{Breach, EntryKind, EntryPoint, OwnerFilter, Parameter, Place, RequestValue};
 use crate::app::entries::Entry;
-use crate::app::flow::{Input, Query, Subject};
-use crate::app::judge::{Cause, Gap, Judge};
+use crate::app::flow::{Input, Pairing, Query, Subject, Term};
+use crate::app::judge::{Cause, Gap, Judge, is_same_column};
 use crate::app::sources::{Site, Sources};
 use crate::app::syntax::Text;
 use crate::database::model::{Name, Operation};
@@ -21,6 +23,10 @@ pub(in crate::app) struct Case<'c, 'a> {
 pub(super) fn step(sources: &Sources, site: Site, note: String) -> FlowStep {
     let location = sources.location(site);
     FlowStep { file: location.file, line: location.line, note }
+}
+
+fn condition(filter: &Pairing) -> Option<(String, String)> {
+    Some((filter.column.to_string(), filter.constant()?.to_owned()))
 }
 
 impl Case<'_, '_> {
@@ -61,7 +67,45 @@ impl Case<'_, '_> {
             protected_columns: if let Cause::Fields(columns) = &gap.cause { columns.clone() } else { Vec::new() },
             metadata_key: if let Cause::Metadata(_, key) = &gap.cause { Some(key.to_string()) } else { None },
             owner_filter: self.owner_filter(gap),
+            parameters: self.parameters(gap),
+            conditions: query.filters.iter().flat_map(condition).collect(),
+            touches: self.touches(),
         }
+    }
+
+    /// The gap's own query comes first.
+    fn parameters(&self, gap: &Gap) -> Vec<Parameter> {
+        let trace = self.judge.trace;
+        let mut all = Vec::new();
+        for id in [gap.query].into_iter().chain(0..trace.queries.len()) {
+            let (query, table) = (&trace.queries[id], self.judge.table(id));
+            let filters = query.filters.iter().map(|it| (it, false));
+            for (pairing, is_written) in filters.chain(query.written.iter().map(|it| (it, true))) {
+                let column = table.and_then(|it| it.columns.iter().find(|it| is_same_column(it, &pairing.column)));
+                let reaches = table.zip(column).map(|(table, column)| (table.name.clone(), column.clone()));
+                let inputs = pairing.terms().filter_map(|it| if let Term::Input(it) = it { Some(it) } else { None });
+                all.extend(inputs.map(|it| (it, reaches.clone(), is_written)));
+            }
+        }
+        all.sort_by_key(|(_, reaches, _)| reaches.is_none());
+        all.extend(trace.inputs.iter().map(|it| (it, None, false)));
+        let mut parameters: Vec<Parameter> = Vec::new();
+        for (input, reaches, is_written) in all {
+            let value = self.request_value(input);
+            if parameters.iter().all(|it| it.value != value) {
+                parameters.push(Parameter { value, reaches, is_written });
+            }
+        }
+        parameters
+    }
+
+    fn touches(&self) -> Vec<Name> {
+        let mut names = BTreeSet::new();
+        for (id, query) in self.judge.trace.queries.iter().enumerate() {
+            names.extend(self.judge.table(id).map(|it| it.name.clone()));
+            names.extend(if let Subject::Function(name) = &query.subject { Some(Name::parse(name)) } else { None });
+        }
+        names.into_iter().collect()
     }
 
     /// Not for a table whose rows a tenant shares, where it would lock the other members out.
@@ -70,7 +114,10 @@ impl Case<'_, '_> {
         let fits = matches!(gap.cause, Cause::Row | Cause::Scope) && query.operation != Operation::Insert;
         let (dialect, site) = query.anchor.filter(|_| fits && table.tenant_columns.is_empty())?;
         let (location, caller_id) = (self.sources.location(site), query.context.caller_id.clone());
-        Some(OwnerFilter { dialect, location, column: table.owner.clone()?, caller_id })
+        let column = table.owner.clone()?;
+        let field = query.fields.iter().find(|(_, it)| is_same_column(it, &column));
+        let field = field.map_or_else(|| column.clone(), |(field, _)| field.to_string());
+        Some(OwnerFilter { dialect, location, column, field, caller_id })
     }
 
     pub(super) fn start(&self) -> FlowStep {

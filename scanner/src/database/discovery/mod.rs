@@ -52,6 +52,11 @@ pub struct Database {
 }
 
 impl Database {
+    /// An app uses the database for whose root this is greatest.
+    pub fn nearness(root: &str, app: &str) -> impl Ord + use<> {
+        (root.split('/').zip(app.split('/')).take_while(|(a, b)| a == b).count(), app.starts_with(root))
+    }
+
     /// The final schema that the files give, and whatever could not be read.
     pub fn model(&self, files: &dyn Files) -> (Schema, Vec<Skipped>) {
         let lists_grants = |sql: String| sql.contains(" OWNER TO ") && sql.contains("\nGRANT ");
