@@ -1,9 +1,10 @@
 //! What a test shows when it holds, and when it fails. Each answer is those two, in that order.
 
 use super::{Fact, Machine, Term, Value, Ways};
+use crate::app::sources::Site;
 use crate::app::syntax::Comparison;
 use crate::app::vocabulary::{is_ordinary_role, is_payment_event, is_rank_flag, is_role, is_secret_setting};
-use crate::database::vocabulary::{ELEVATED, HIDDEN, SHOWN};
+use crate::database::vocabulary::{ELEVATED, HIDDEN, SHOWN, USER_COLUMN};
 
 pub(super) fn decided(holds: bool) -> [Ways; 2] {
     [holds, !holds].map(Ways::when)
@@ -60,10 +61,19 @@ impl Machine<'_> {
     /// A test of something that was computed from the terms.
     fn blurred(&mut self, terms: &[Term]) -> [Ways; 2] {
         if let Some(Term::Doubt(site)) = terms.iter().find(|it| matches!(it, Term::Doubt(_))) {
-            let doubt = self.fact(Fact::Doubt(*site));
-            return [doubt.clone(), doubt];
+            return self.doubt(*site);
+        }
+        // It may be an owner check, by way of a call that is not followed.
+        let is_owner = |it: &Term| matches!(it, Term::Field(..)) && USER_COLUMN.occur_in(it.name());
+        if terms.iter().any(is_owner) && terms.iter().any(|it| matches!(it, Term::Caller(_))) {
+            return self.doubt(Site::default());
         }
         terms.iter().find(|it| is_role(it)).map_or_else(open, |role| self.if_so(Fact::Rank(role.clone())))
+    }
+
+    fn doubt(&mut self, site: Site) -> [Ways; 2] {
+        let doubt = self.fact(Fact::Doubt(site));
+        [doubt.clone(), doubt]
     }
 
     fn over(&mut self, value: &Value, mut test: impl FnMut(&mut Self, &Value) -> [Ways; 2]) -> [Ways; 2] {

@@ -52,6 +52,8 @@ impl Machine<'_> {
                 ("searchParams" | "search", _) => Value::Term(Term::input(Place::Query, "", site)),
                 _ => Value::unknown(),
             },
+            // A set may have fewer items than it was given.
+            Value::List(items) if key == "size" && items.len() > 1 => Value::Count,
             Value::List(items) if matches!(key, "length" | "size") => Value::Number(items.len() as f64),
             Value::Many(_) if matches!(key, "length" | "size") => Value::Count,
             Value::Term(Term::Field(_, path)) if key == "length" && path.is_empty() => Value::Count,

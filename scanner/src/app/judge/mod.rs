@@ -15,6 +15,7 @@ use std::rc::Rc;
 
 pub(super) use tables::{Tables, is_same_column};
 
+use self::rows::HANDED_OUT;
 use self::standing::{Standing, Trust};
 use self::traits::Traits;
 use super::entries::Entry;
@@ -122,8 +123,12 @@ impl<'a> Judge<'a> {
 
     fn worst(&self, id: QueryId, ways: &Ways, check: &dyn Fn(Way, Trust) -> Option<Gap>) -> Option<Gap> {
         let query = &self.trace.queries[id];
-        let behind =
-            |gate: &Ways| ways.and(gate).iter().filter_map(|way| self.explain(way, check)).min_by_key(Gap::mildness);
+        let behind = |gate: &Ways| {
+            let gaps: Vec<Gap> = ways.and(gate).iter().filter_map(|way| self.explain(way, check)).collect();
+            // What a link opens to visitors, it opens to users too.
+            let is_handed_out = gaps.iter().any(|it| it.doubt == Some(HANDED_OUT));
+            gaps.into_iter().filter(|it| !is_handed_out || it.who == Actor::Visitor).min_by_key(Gap::mildness)
+        };
         let mut gap = behind(&self.run.gate)?;
         let doubt = match () {
             () if query.power == Power::Unknown => "Does this client have the service key?",

@@ -1,17 +1,17 @@
 //! Whether a query reaches rows or files that are not the caller's.
 
-use std::rc::Rc;
-
 use super::standing::Trust;
 use super::tables::{is_among, is_same_column, is_tenant_column};
 use super::{Cause, Gap, Judge};
-use crate::app::flow::{Fact, Input, Pairing, QueryId, Subject, Term, Use, Way, Ways};
+use crate::app::flow::{Fact, Pairing, QueryId, Subject, Term, Use, Way, Ways};
 use crate::app::vocabulary::BOOKKEEPING;
 use crate::database::model::Operation;
 use crate::database::vocabulary::{LISTED, PROFILE, PUBLIC_FACE, ROLE, SECRET, USER_COLUMN, Words};
 use crate::database::{Actor, Audience};
 
 pub(super) const NO_SCHEMA: &str = "No migration or model declares the table. Do its rows have owners?";
+pub(super) const HANDED_OUT: &str = "Is the id of a link or an invitation meant to be the way in?";
+const PASS: Words = Words("link share invite invitation viewer guest");
 /// A value of such a column names a row.
 const KEY: Words = Words("id uuid slug email number reference ref username handle phone by owner");
 
@@ -84,18 +84,26 @@ impl Judge<'_> {
         if is_blurred && gap.input.is_none() {
             return None;
         }
-        let is_handed_out = who == Actor::Visitor && gap.input.as_ref().is_some_and(|it| self.picks_a_pass(it));
+        let is_handed_out = who == Actor::Visitor && gap.input.is_some() && self.shows_a_pass(way);
         Some(
-            gap.doubting(is_handed_out, "Is the id of a link or an invitation meant to be the way in?")
+            gap.doubting(is_handed_out, HANDED_OUT)
                 .doubting(is_blurred, "Another filter's value could not be traced. Is it the caller's?"),
         )
     }
 
-    fn picks_a_pass(&self, input: &Rc<Input>) -> bool {
-        let picks = |id: &QueryId| self.traits[*id].origin.as_ref() == Some(input);
-        let first =
-            (0..self.traits.len()).find(picks).filter(|id| self.trace.queries[*id].operation == Operation::Select);
-        first.and_then(|id| self.table(id)).is_some_and(|it| Words("link share invite invitation").end(&it.name.name))
+    /// Whether the request has named a link, an invitation or a guest, whose id only its holders know.
+    pub(super) fn shows_a_pass(&self, way: Way) -> bool {
+        let is_id = |name: &str| PASS.occur_in(name) && Words("id").end(name);
+        let is_sent = |it: &Pairing| it.terms().any(|it| matches!(it, Term::Input(_)));
+        self.trace.shown(way, true).any(|fact| match fact {
+            Fact::Found(id) => {
+                let is_pass = self.table(*id).is_some_and(|it| PASS.end(&it.name.name));
+                self.trace.queries[*id].filters.iter().any(|it| is_sent(it) && (is_pass || is_id(&it.column)))
+            }
+            Fact::Equal(Term::Input(_), field @ Term::Field(..))
+            | Fact::Equal(field @ Term::Field(..), Term::Input(_)) => is_id(field.name()),
+            _ => false,
+        })
     }
 
     /// As a product's seller is, whom a buyer's request leads to.

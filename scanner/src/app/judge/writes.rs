@@ -1,6 +1,6 @@
 //! Whether a write changes what is not the caller's to change.
 
-use super::rows::NO_SCHEMA;
+use super::rows::{HANDED_OUT, NO_SCHEMA};
 use super::standing::Trust;
 use super::tables::{is_among, is_same_column};
 use super::{Cause, Gap, Judge};
@@ -98,6 +98,7 @@ impl Judge<'_> {
                 column: is_direct.then(|| pairing.column.clone()),
                 ..Gap::new(cause, id, who)
             }
+            .doubting(who == Actor::Visitor && self.shows_a_pass(way), HANDED_OUT)
             .doubting(BOOKKEEPING.end(&table.name.name), MERE_RECORDS)
             .doubting(is_open_form || is_under_own && !is_key(pairing), "May outsiders add such a row?")
             .doubting(matches!(term, Term::Field(..)) && is_owner(pairing), "Is the row meant to be for that user?"),

@@ -8,8 +8,9 @@ use super::variants::{MAX_CONDITIONS, Variants};
 use crate::app::breach::Dialect;
 use crate::app::flow::{Chain, Fact, Machine, Power, Query, Subject, Term, Value, Ways, pairing};
 use crate::app::sources::Site;
-use crate::app::syntax::Text;
 use crate::database::model::Operation;
+
+const MAX_NESTING: usize = 3;
 
 pub(super) fn call(machine: &mut Machine, chain: &Chain, arguments: &[Value], site: Site) -> Option<Value> {
     if chain.last_name() == "PrismaClient" {
@@ -60,27 +61,31 @@ fn run(machine: &mut Machine, model: &str, action: &str, given: &Value, site: Si
         // The rest throw if there is no row.
         _ => Value::either([(outcome.found.clone(), outcome.row.clone())]),
     });
-    let included = [part("include"), part("select")].map(|it| it.as_object().fields).concat();
-    let narrowed = |(key, asked): &(Text, Value)| {
-        let filters = filters(asked.field("where")?, "", &mut { MAX_CONDITIONS });
-        Some((key.clone(), filters.terms().find(|it| matches!(it, Term::Caller(_)))?.clone()))
-    };
-    let relations: Vec<(Text, Term)> = included.iter().filter_map(narrowed).collect();
-    machine.each(&result, |machine, row| with_relations(machine, row, &relations, site))
+    machine.each(&result, |machine, row| with_relations(machine, row, given, MAX_NESTING, site))
 }
 
 /// A relation that was narrowed to the caller has rows only if the row is theirs.
-fn with_relations(machine: &mut Machine, row: &Value, relations: &[(Text, Term)], site: Site) -> Value {
-    if relations.is_empty() || !matches!(row, Value::Term(_)) {
+fn with_relations(machine: &mut Machine, row: &Value, asked: &Value, levels: usize, site: Site) -> Value {
+    let parts = ["include", "select"].into_iter().filter_map(|it| asked.field(it));
+    let relations = parts.flat_map(|it| it.as_object().fields).filter(|(_, it)| matches!(it, Value::Object(_)));
+    let mut changed = Vec::new();
+    for (key, asked) in relations.filter(|_| levels > 0 && matches!(row, Value::Term(_))) {
+        let related = machine.get(row, &key, site);
+        let filters = asked.field("where").map(|it| filters(it, "", &mut { MAX_CONDITIONS }));
+        let value = match filters.iter().flat_map(Variants::terms).find(|it| matches!(it, Term::Caller(_))) {
+            Some(caller) => {
+                let is_theirs = machine.fact(Fact::Equal(related.term(), caller.clone()));
+                Value::either([(is_theirs, Value::Many(Rc::new(related))), (Ways::always(), Value::list([]))])
+            }
+            None => with_relations(machine, &related, &asked, levels - 1, site),
+        };
+        changed.extend((!matches!(value, Value::Term(_))).then_some((key, value)));
+    }
+    if changed.is_empty() {
         return row.clone();
     }
     let mut object = row.as_object();
-    for (key, caller) in relations {
-        let related = machine.get(row, key, site);
-        let is_theirs = machine.fact(Fact::Equal(related.term(), caller.clone()));
-        let options = [(is_theirs, Value::Many(Rc::new(related))), (Ways::always(), Value::list([]))];
-        object.set(key.clone(), Value::either(options));
-    }
+    changed.into_iter().for_each(|(key, value)| object.set(key, value));
     Value::Object(Rc::new(object))
 }
 
@@ -100,6 +105,8 @@ fn with_keys(data: &Value) -> Value {
 fn filters(condition: &Value, column: &str, budget: &mut usize) -> Variants {
     Variants::each(condition, budget, |condition, budget| match condition {
         Value::Nothing => Variants::of([]),
+        // Unlike `undefined`, it is a filter.
+        Value::List(items) if items.is_empty() => Variants::of([pairing(column, &Value::unknown())]),
         Value::Object(object) => object.fields.iter().fold(Variants::of([]), |sum, (key, value)| {
             sum.and(match &**key {
                 "AND" | "OR" if matches!(value, Value::List(_)) => {
