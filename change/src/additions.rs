@@ -32,7 +32,9 @@ fn reaches_other_files(edit: &Edit) -> bool {
         r"(?mx) ^(before|after)(Each)?\s*\( | func\ (init|TestMain)\( | \bthis\.skip\( | \bSkipTest\b | \bload_tests\b
         | \b(allow_module_level|pytest_plugins|_pytest)\b | \b(process|os|sys|pytest)\._?[eE]xit\("
     );
-    edit.path.file_name() == "__init__.py" || reaches.is_match(&edit.added_code())
+    // Each app test has a process of its own.
+    let is_alone = edit.path.file_name().ends_with(".app.mjs") && edit.path.as_str().contains("tests/fixseal/");
+    edit.path.file_name() == "__init__.py" || !is_alone && reaches.is_match(&edit.added_code())
 }
 
 fn affects_other_tests(code: &str) -> bool {

@@ -23,7 +23,24 @@ pub(crate) fn wanted(fix: &[Edit], message: &str, own_text: &str, file_text: &st
             has_word(own_text, name) && fix.iter().any(|edit| edit.added_code().contains(&format!("def {name}(")))
         })
     };
-    in_message.or_else(asked_for).or_else(takes_more).map(str::to_owned)
+    let requested = || {
+        let mut actions = pattern!(r#"\.action\(\s*[^,]+,\s*["'`](\w+)"#).names(own_text);
+        let mut paths = pattern!(r#"["'`](/[^"'`?\s]*)"#).names(own_text);
+        actions.find(|name| defines(fix, name, Definition::Callable)).or_else(|| paths.find(|it| adds_route(fix, it)))
+    };
+    in_message.or_else(asked_for).or_else(takes_more).or_else(requested).map(str::to_owned)
+}
+
+/// Whether a new file of a Next.js app serves this path.
+fn adds_route(fix: &[Edit], path: &str) -> bool {
+    let route = pattern!(r"(?:^|/)app/(?:(.*)/)?(?:route|page)\.\w+$|(?:^|/)pages/(.*?)(?:/index)?\.\w+$");
+    let mut routes = fix.iter().filter(|edit| !edit.old.exists).flat_map(|edit| route.names(edit.path.as_str()));
+    routes.any(|route| {
+        let mut given = path.split('/').filter(|it| !it.is_empty());
+        let mut parts = route.split('/').filter(|it| !it.starts_with(['(', '@']));
+        parts.all(|part| given.next().is_some_and(|it| it == part || part.starts_with('[')))
+            && (route.contains("[...") || given.next().is_none())
+    })
 }
 
 /// The last part of a path or of a dotted module's name, without an extension.

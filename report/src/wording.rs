@@ -153,8 +153,18 @@ pub(crate) fn next_steps(report: &Report) -> Vec<String> {
         report.databases.iter().any(|database| database.tried && Some(&database.root) == finding.database.as_ref())
     };
     let mut untouched = active().filter(|it| it.database.is_some() && it.fix.is_none() && it.decision.is_none());
-    if untouched.any(|finding| finding.reproduced || !is_tried(finding)) {
+    let in_app = || active().filter(|it| it.fix.is_none()).filter_map(|it| Some((it, it.breach.as_ref()?)));
+    let is_untried = |it: &Finding| it.evidence.is_none() && it.note.is_none();
+    if untouched.any(|finding| finding.reproduced || !is_tried(finding))
+        || in_app().any(|(it, breach)| breach.database.is_some() && is_untried(it))
+    {
         steps.push("`fixseal audit` attacks each hole in a sandbox, writes a fix and proves it.".to_owned());
+    }
+    if let Some((Finding { finding_id: id, .. }, _)) = in_app().find(|(it, _)| it.reproduced) {
+        steps.push(format!(
+            "In app code, `fixseal audit` adds only a missing owner filter. For another fix, \
+             `fixseal context {id} --stage fix` gives a coding agent the failing test."
+        ));
     }
     if let Some(finding) = active().find(|it| it.fix.as_ref().is_some_and(|_| it.proof_id.is_none())) {
         steps.push(format!("`fixseal prove --finding {}` proves the proposed fix.", finding.finding_id));

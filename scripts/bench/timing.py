@@ -21,7 +21,7 @@ class Refusal(Exception):
         self.code = code
 
 
-def race(baseline: str, contenders: dict[str, Callable[[], object]]) -> None:
+def race(baseline: str, contenders: dict[str, Callable[[], object]], rounds: int = ROUNDS) -> None:
     """Prints each median time, and the median ratio to the baseline. The first round only warms up."""
 
     def seconds(contender: Callable[[], object]) -> float:
@@ -29,10 +29,10 @@ def race(baseline: str, contenders: dict[str, Callable[[], object]]) -> None:
         contender()
         return time.monotonic() - start
 
-    rounds = [{name: seconds(run) for name, run in contenders.items()} for _ in range(ROUNDS + 1)][1:]
+    timed = [{name: seconds(run) for name, run in contenders.items()} for _ in range(rounds + 1)][1:]
     for name in contenders:
-        ratio = statistics.median(times[name] / times[baseline] for times in rounds)
-        print(f"{statistics.median(times[name] for times in rounds):7.2f} s {ratio:6.2f}x  {name}", flush=True)
+        ratio = statistics.median(times[name] / times[baseline] for times in timed)
+        print(f"{statistics.median(times[name] for times in timed):7.2f} s {ratio:6.2f}x  {name}", flush=True)
 
 
 def fixseal(program: str, project: Path, *args: str) -> tuple[Any, float]:

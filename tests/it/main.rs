@@ -3,6 +3,8 @@
 mod agent;
 mod agent_hosted;
 mod agent_server;
+mod app_audit;
+mod app_sandbox;
 mod audit;
 mod bad_input;
 mod cheats;

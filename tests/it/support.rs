@@ -54,6 +54,13 @@ impl User {
         self
     }
 
+    /// Copies a folder of this repository over the project.
+    pub(crate) fn copy(&self, folder: &str) -> &Self {
+        let source = Path::new(env!("CARGO_MANIFEST_DIR")).join("..").join(folder).join(".");
+        stdout_of(Command::new("cp").arg("-R").arg(source).arg(self.project()));
+        self
+    }
+
     pub(crate) fn read(&self, path: impl AsRef<Path>) -> String {
         fs::read_to_string(self.project().join(path)).unwrap()
     }

@@ -20,7 +20,7 @@ struct Stack {
 }
 
 impl Auditor {
-    /// Gives the findings that it wrote a fix for. `only` is a fingerprint.
+    /// Gives the findings that were reproduced. `only` is a fingerprint.
     pub(crate) async fn repair_apps(
         &self,
         base: &Tree,
@@ -42,11 +42,12 @@ impl Auditor {
                 let test = trials.iter().find(|it| it.subject == found.fingerprint).and_then(|it| it.test.as_ref());
                 let is_open =
                     findings.iter().any(|it| it.fingerprint == found.fingerprint && it.active && it.reproduced);
+                worked_on.extend(ledger.find(&found.fingerprint).ok().filter(|_| is_open).map(|it| it.finding_id));
                 if let Some(test) = test.filter(|it| is_open && it.maturity == Maturity::ForOwnerAlone) {
                     targets.push((ledger.find(&found.fingerprint)?, test));
                 }
             }
-            worked_on.extend(Box::pin(self.prove_filters(base, &targets, &settings.scan, rig)).await?);
+            Box::pin(self.prove_filters(base, &targets, &settings.scan, rig)).await?;
         }
         Ok(worked_on)
     }
@@ -58,7 +59,7 @@ impl Auditor {
         targets: &[(&Entry, &AppTest)],
         settings: &ScanSettings,
         rig: &Rig,
-    ) -> Result<Vec<FindingId>> {
+    ) -> Result<()> {
         let mut all = Stack { parts: Vec::new(), tree: base.clone() };
         let mut proven = all.clone();
         for (entry, test) in targets {
@@ -78,7 +79,7 @@ impl Auditor {
                 proven = higher;
             }
         }
-        Ok(all.parts.iter().map(|part| part.finding_id).collect())
+        Ok(())
     }
 }
 

@@ -55,6 +55,31 @@ fn a_failure_for_want_of_an_added_name_is_told_from_a_bug() {
 }
 
 #[test]
+fn a_request_for_a_route_or_an_action_that_the_fix_adds_shows_no_bug() {
+    let fix = [
+        ("src/app/(shop)/api/orders/[id]/route.ts", "", "export const GET = f\n"),
+        ("pages/api/export/index.ts", "", "export default f\n"),
+        ("app/api/old/route.ts", "export const GET = f\n", "export const GET = g\n"),
+        ("app/acts.ts", "export function drop() {}\n", "export function drop() {}\nexport function keep() {}\n"),
+    ];
+    for (request, wanted) in [
+        ("fetch(`/api/orders/${id}`)", Some("/api/orders/${id}")),
+        ("fetch('/api/export?all=1')", Some("/api/export")),
+        ("action('app/acts.ts', 'keep')", Some("keep")),
+        ("fetch('/api/orders')", None),
+        ("fetch('/api/orders/1/lines')", None),
+        ("fetch('/api/old')", None),
+        ("action('app/acts.ts', 'drop')", None),
+    ] {
+        let (file, test) =
+            ("tests/fixseal/a.app.mjs", format!("test('x', async () => {{\n  await bob.{request}\n}})\n"));
+        let facts =
+            about(&[&fix[..], &[(file, "", &test)]].concat(), &format!("{file} > x"), file, "AssertionError: 404");
+        assert_eq!(facts.missing_names.into_values().next().as_deref(), wanted, "{request}");
+    }
+}
+
+#[test]
 fn a_test_is_changed_only_if_its_own_text_is() {
     let old = "def test_a():\n    assert f(1)\n\n@cases([1])\ndef test_b(n):\n    assert f(n)\n";
     let new = old.replace("[1]", "[1, 2]") + "\ndef test_c():\n    assert f(3)\n";

@@ -21,7 +21,7 @@ const REST_BYTES: usize = 8_000;
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(super) struct Scan {
-    /// Also attack each database finding on a real PostgreSQL in Docker, which confirms or clears it.
+    /// Also attack each finding in Docker, on a real PostgreSQL or through the running app, which confirms or clears it.
     #[serde(default)]
     reproduce: bool,
 }
@@ -129,7 +129,7 @@ fn next_step(report: &Report, findings: &[Finding], has_more: bool) -> String {
     let first = [&is_ready as &dyn Fn(&&Finding) -> bool, &has_work, &is_unproven];
     let mut next = match first.into_iter().find_map(|is_due| findings.iter().find(is_due)) {
         Some(finding) if is_untried(finding) => format!(
-            "With Docker, audit_scan with `reproduce: true` confirms or clears the database's findings. Without it: {}",
+            "With Docker, audit_scan with `reproduce: true` confirms or clears the findings. Without it: {}",
             finding.next_step()
         ),
         Some(finding) => format!("{} Each other finding has its own `next`.", finding.next_step()),

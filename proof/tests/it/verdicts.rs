@@ -1,7 +1,7 @@
 use fixseal_proof::CaveatKind::{self, *};
 use fixseal_proof::Stage::*;
 use fixseal_proof::Verdict::{self, *};
-use fixseal_proof::{Mention, Policy, Requirement, judge};
+use fixseal_proof::{AppRun, Digest, Mention, Policy, Requirement, judge};
 
 use crate::scene::{FIX_FILE, Scene, TEST_FILE, scene};
 
@@ -33,6 +33,18 @@ fn a_plain_fix_needs_four_runs() {
     let tests = judge(&evidence, &Policy::strict()).tests;
     assert_eq!((tests.fixed, tests.still_passing), (vec!["bug".to_owned()], 1));
     check(plain_fix(), Proven, &[], "1 test fails without the patch and passes with it");
+}
+
+#[test]
+fn a_fix_that_changes_the_container_of_an_apps_tests_is_suspect() {
+    for (after, verdict) in [("tests", Proven), ("other tests", Suspect)] {
+        let mut evidence = plain_fix().played();
+        for run in &mut evidence.runs {
+            let tests_tree = Digest::of(if run.slot.stage == After { after } else { "tests" });
+            run.observation.app = Some(AppRun { api: "api".into(), tests_image: "image".into(), tests_tree });
+        }
+        assert_eq!(judge(&evidence, &Policy::default()).verdict, verdict);
+    }
 }
 
 #[test]

@@ -20,7 +20,11 @@ function pageOf(worker) {
   return `/${folders.map((name) => (name.startsWith('[') ? '1' : name)).join('/')}`;
 }
 
-/** In React's encoding: strings that start with `$` are references, and `$K1` is the form whose fields start `1_`. @param {unknown[]} values */
+/**
+ * In React's encoding: a string that starts with `$` is a reference, and `$K1` is the form whose fields start with `1_`,
+ * or in later versions with `_1_`.
+ * @param {unknown[]} values
+ */
 function encode(values) {
   const parts = new FormData();
   let forms = 0;
@@ -28,7 +32,9 @@ function encode(values) {
     if (typeof value === 'string' && value.startsWith('$')) return `$${value}`;
     if (!value?.$form) return value;
     forms += 1;
-    for (const [name, text] of Object.entries(value.$form)) parts.set(`${forms}_${name}`, String(text));
+    for (const start of [`${forms}_`, `_${forms}_`]) {
+      for (const [name, text] of Object.entries(value.$form)) parts.set(start + name, String(text));
+    }
     return `$K${forms}`;
   });
   parts.set('0', root);

@@ -5,6 +5,8 @@ alter role authenticator login;
 alter role supabase_auth_admin login;
 -- @supabase/lite finds tables through information_schema, which shows only those that a role has rights on.
 grant anon, authenticated, service_role to authenticator with inherit true;
+-- It looks the caller up on every request.
+grant select on auth.users, auth.identities, auth.sessions to authenticator;
 
 -- Where lite's auth tables differ from Supabase's.
 alter table auth.refresh_tokens alter id drop default, alter id type text;

@@ -83,7 +83,12 @@ impl Stage {
     ) -> RunOutput {
         let (app, files) = match selection.tests(&request.tree) {
             Ok(selected) => selected,
-            Err(problem) => return RunOutput::unloaded(problem),
+            // No error, since the base of a patch that brings the first has none.
+            Err(problem) => {
+                let mut output = RunOutput::unloaded(problem);
+                output.observation.load_errors.clear();
+                return output;
+            }
         };
         let backend = match Backend::of(&request.tree, app) {
             Ok(backend) => backend,
