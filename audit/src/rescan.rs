@@ -67,7 +67,7 @@ impl Rescan {
         }
         let compared = Self::compare([&old, &new], targets, &trials, settings);
         let mut rescan = Self { tried: !trials.is_empty(), access, ..compared };
-        Box::pin(app::recheck(&mut rescan, [(&old, base), (&new, after)], targets, user, rig)).await?;
+        trials.extend(Box::pin(app::recheck(&mut rescan, [(&old, base), (&new, after)], targets, user, rig)).await?);
         Ok((rescan, trials))
     }
 

@@ -7,7 +7,7 @@ import os
 import statistics
 import subprocess
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -21,7 +21,7 @@ class Refusal(Exception):
         self.code = code
 
 
-def race(baseline: str, contenders: dict[str, Callable[[], object]], rounds: int = ROUNDS) -> None:
+def race(baseline: str, contenders: Mapping[str, Callable[[], object]], rounds: int = ROUNDS) -> None:
     """Prints each median time, and the median ratio to the baseline. The first round only warms up."""
 
     def seconds(contender: Callable[[], object]) -> float:

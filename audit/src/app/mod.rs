@@ -64,12 +64,14 @@ pub(crate) async fn trials(
             if app.findings.len() == 1 { "1 finding".to_owned() } else { format!("{} findings", app.findings.len()) };
         let place = if app.folder.is_empty() { String::new() } else { format!(" {}", app.folder) };
         rig.step("Reproducing", &format!("{count} in the running app{place}"));
-        for Probe { finding, outcome, test, breakdown, .. } in app.probe(tree, settings, user, rig).await? {
-            let (subject, Some(key)) = (finding.fingerprint.clone(), survey.key_of(&finding)) else { continue };
-            let (findings, skipped) = (vec![Tried { finding, outcome }], breakdown.into_iter().collect());
-            let reproduction = Reproduction { findings, skipped, matrix: Vec::new(), failed_statements: Vec::new() };
-            trials.push(Trial { subject, key, reproduction, test: Some(test) });
-        }
+        trials.extend(app.probe(tree, settings, user, rig).await?.into_iter().filter_map(|it| trial(survey, it)));
     }
     Ok(trials)
+}
+
+fn trial(survey: &Survey, Probe { finding, outcome, test, breakdown, .. }: Probe) -> Option<Trial> {
+    let (subject, key) = (finding.fingerprint.clone(), survey.key_of(&finding)?);
+    let (findings, skipped) = (vec![Tried { finding, outcome }], breakdown.into_iter().collect());
+    let reproduction = Reproduction { findings, skipped, matrix: Vec::new(), failed_statements: Vec::new() };
+    Some(Trial { subject, key, reproduction, test: Some(test) })
 }
