@@ -238,6 +238,9 @@ fn note(entry: &Entry) -> Option<String> {
     const AGAIN: &str = "`fixseal scan --reproduce` tries it again.";
     let is_doubted = entry.review.as_ref().is_some_and(|review| review.status() != Status::Confirmed);
     match (&entry.sighting.trial, &entry.evidence) {
+        (Some(Outcome::NotTested { cause }), _) if entry.sighting.database.is_none() => {
+            Some(format!("Not reproduced: {cause}"))
+        }
         (Some(Outcome::NotTested { cause }), _) => Some(format!("Not tested in the sandbox: {cause}")),
         (None, _) if entry.sighting.source == Source::Sandbox => {
             Some(format!("Only the sandbox showed this, and the database has changed since. {AGAIN}"))

@@ -71,7 +71,9 @@ pub(super) fn add_source(block: &mut Block, tree: &Tree, finding: &Finding, stag
         add_lines(block, "On the data's way: ", file, &lines, range.clone(), STEP_BYTES);
         added.push((file, range));
     }
-    if let Some(function) = outline::function(&lines, line).filter(|name| name.len() > 2) {
+    // Every route has a handler such as `POST`, which no code calls.
+    let is_called_by_name = |name: &&str| name.len() > 2 && !name.bytes().all(|it| it.is_ascii_uppercase());
+    if let Some(function) = outline::function(&lines, line).filter(is_called_by_name) {
         let is_shown = |file: &str, line: usize| file == path && main.contains(&line);
         uses::add_calls(block, tree, |file| same_language(file, path), function, is_shown);
     }

@@ -34,18 +34,16 @@ pub(crate) async fn recheck(
         let mut fixed = App { scanned, findings, ..app }.probe(after, &settings, user, rig).await?;
         trials.extend(fixed.drain(app.findings.len()..).filter(|it| it.has_run).filter_map(|it| trial(new, it)));
         // What fails with the fix counts against it only if it works without.
-        let has_failure = fixed.iter().any(|it| it.breakdown.is_some() || it.unserved_owner.is_some());
+        let has_failure = fixed.iter().any(|it| it.breakdown.is_some() || it.lost_right.is_some());
         let unfixed = if has_failure { app.probe(base, &settings, user, rig).await? } else { Vec::new() };
-        for (index, Probe { finding, outcome, breakdown, unserved_owner, has_run, .. }) in fixed.into_iter().enumerate()
-        {
+        for (index, Probe { finding, outcome, breakdown, lost_right, has_run, .. }) in fixed.into_iter().enumerate() {
             rescan.tried |= has_run;
             if let Outcome::Reproduced { evidence } | Outcome::Observed { evidence } = outcome {
                 rescan.still_found.push(format!("{} in the running app: {}", finding.id, evidence.summary));
             }
             let Some(before) = unfixed.get(index).filter(|it| it.has_run) else { continue };
             rescan.newly_skipped.extend(breakdown);
-            let lost = unserved_owner.filter(|_| before.unserved_owner.is_none());
-            rescan.access.lost.extend(lost.map(|aim| format!("Alice can no longer {aim}")));
+            rescan.access.lost.extend(lost_right.filter(|_| before.lost_right.is_none()));
         }
     }
     Ok(trials)

@@ -5,7 +5,7 @@ use fixseal_reproducer::app::{AppTest, Maturity, with_owner_filter};
 use fixseal_scanner::scan;
 
 use crate::ledger::Entry;
-use crate::own_fix::Held;
+use crate::own_fix::{AUTHOR, Held};
 use crate::proposal::Part;
 use crate::survey::Survey;
 use crate::{Auditor, FindingId, Rescan, Result, Rig};
@@ -43,8 +43,12 @@ impl Auditor {
                 let is_open =
                     findings.iter().any(|it| it.fingerprint == found.fingerprint && it.active && it.reproduced);
                 worked_on.extend(ledger.find(&found.fingerprint).ok().filter(|_| is_open).map(|it| it.finding_id));
-                if let Some(test) = test.filter(|it| is_open && it.maturity == Maturity::ForOwnerAlone) {
-                    targets.push((ledger.find(&found.fingerprint)?, test));
+                let Some(test) = test.filter(|it| is_open && it.maturity == Maturity::ForOwnerAlone) else { continue };
+                let entry = ledger.find(&found.fingerprint)?;
+                // An agent's fix may know of rightful uses that a filter would end. It stays unless it has failed.
+                let has_failed = entry.attempt.as_ref().is_some_and(|it| it.problem.is_some());
+                if has_failed || ledger.proposal_of(entry).is_none_or(|it| it.author == AUTHOR) {
+                    targets.push((entry, test));
                 }
             }
             Box::pin(self.prove_filters(base, &targets, &settings.scan, rig)).await?;

@@ -95,11 +95,14 @@ impl Terminal {
         blocks.join("\n")
     }
 
-    /// A command at the end of the reason gets a line to itself, so that it can be copied.
+    /// A command at the end of the reason gets a line to itself, so that it can be copied, and a log keeps its lines.
     fn skipped(&self, in_file: &[Skipped]) -> String {
         let (place, reason) = (wording::skipped_place(&in_file[0]), &in_file[0].reason);
         let more =
             if in_file.len() > 1 { format!(" ({} more in this file)", in_file.len() - 1) } else { String::new() };
+        if let Some((reason, log)) = reason.split_once(":\n") {
+            return self.row("not checked", YELLOW, &format!("{place}: {reason}:")) + &self.verbatim(DIM, log);
+        }
         match reason.split_once("run: ") {
             Some((reason, command)) => {
                 self.row("not checked", YELLOW, &format!("{place}: {reason}run:")) + &self.verbatim(BOLD, command)

@@ -3,41 +3,13 @@
 use std::sync::LazyLock;
 
 use fixseal_project::{Entry, RelPath, Tree};
-use fixseal_scanner::app::{Breach, Dialect, OwnerFilter};
-use fixseal_scanner::database::{Actor, Owner};
+use fixseal_scanner::app::{Dialect, OwnerFilter};
 use regex::Regex;
 use serde_json::json;
-
-use crate::bench::Bench;
-use crate::catalogue::conditions;
-use crate::sql::{asks_who, mentions};
-use crate::vocabulary::ELEVATED;
 
 static TABLE: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\(\s*([\w$.]+)\.[\w$]+\s*,").expect("it is valid"));
 static IMPORT: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r#"import\s*\{(\s*)([^}]*)\}\s*from\s*["']drizzle-orm["']"#).expect("it is valid"));
-
-impl Bench {
-    /// Not where a policy shares the rows, or the route is for staff: there the filter would lock rightful callers out.
-    pub(super) fn is_for_owner_alone(&self, breach: &Breach) -> bool {
-        let table = breach.table.as_ref().and_then(|it| self.catalogue.table(it));
-        let (Some(table), Some(filter)) = (table, &breach.owner_filter) else { return false };
-        let belonging = self.catalogue.belonging(&table.name);
-        let mut policies =
-            table.policies.iter().filter(|it| it.permissive && it.applies("authenticated", breach.operation));
-        breach.who == Actor::User
-            && !ELEVATED.occur_in(&format!("{} {}", breach.entry.file, breach.entry.name))
-            && matches!(&belonging.owner, Some(Owner::User { column }) if *column == filter.column)
-            && (belonging.user_columns.len() == 1 || !table.policies.is_empty())
-            && policies.all(|policy| {
-                let condition = conditions([policy]);
-                asks_who(&condition)
-                    && mentions(&condition, &filter.column)
-                    && !mentions(&condition, "or")
-                    && self.catalogue.tables_in(&condition).iter().all(|it| it.name == table.name)
-            })
-    }
-}
 
 /// The tree with the filter, if the caller's id is at hand there and the file is UTF-8.
 pub fn with_owner_filter(tree: &Tree, filter: &OwnerFilter) -> Option<Tree> {

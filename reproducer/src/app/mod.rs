@@ -3,9 +3,11 @@
 //! A seeded database gives each finding a `scene` and a few `request`s that may show it. `script` writes them as app
 //! tests, and the run's outcome picks the one that becomes the finding's regression test.
 
+mod columns;
 mod filter;
 mod outcome;
 mod request;
+mod right;
 mod scenario;
 mod scene;
 mod script;
@@ -20,6 +22,7 @@ use fixseal_scanner::{Finding, Skipped};
 use serde::{Deserialize, Serialize};
 
 pub use self::filter::with_owner_filter;
+use self::right::Right;
 use self::scenario::Scenario;
 use crate::bench::Bench;
 use crate::error::{Error, Result};
@@ -35,8 +38,8 @@ pub struct Probe {
     /// Why the app did not get to answer.
     pub breakdown: Option<Skipped>,
     pub has_run: bool,
-    /// What Alice could not do with a row that is plainly hers.
-    pub unserved_owner: Option<String>,
+    /// What a user could not do and plainly may, as in "Alice can no longer read…".
+    pub lost_right: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -65,7 +68,7 @@ struct Plan {
     /// SQL.
     rows: String,
     scenarios: Result<Vec<Scenario>, String>,
-    is_for_owner_alone: bool,
+    right: Right,
 }
 
 /// `subject` has the whole project, and findings of one app. Gives a probe for each that has a breach.
@@ -104,8 +107,7 @@ pub async fn reproduce(
 
 /// A test to start from, where no database has given rows.
 pub fn template(finding: &Finding, tree: &fixseal_project::Tree) -> AppTest {
-    let plan =
-        Plan { finding: finding.clone(), rows: String::new(), scenarios: Ok(Vec::new()), is_for_owner_alone: false };
+    let plan = Plan { finding: finding.clone(), rows: String::new(), scenarios: Ok(Vec::new()), right: Right::Unclear };
     AppTest { path: script::test_path(&plan, tree), text: script::test(&plan, None), maturity: Maturity::Template }
 }
 
@@ -132,7 +134,7 @@ impl Bench {
             finding: finding.clone(),
             scenarios: self.scenarios(&finding.id, breach, &scene)?,
             rows: scene.sql,
-            is_for_owner_alone: self.is_for_owner_alone(breach),
+            right: scene.right,
         })
     }
 }

@@ -3,6 +3,7 @@
 use fixseal_proof::{Ending, Observation, TestResult};
 use fixseal_scanner::{Confidence, Skipped};
 
+use super::right::Right;
 use super::scenario::Scenario;
 use super::script::{self, DID_NOT_WORK, GOT_THROUGH};
 use super::{AppTest, Maturity, Plan, Probe};
@@ -22,7 +23,7 @@ pub(super) fn usable(run: Observation) -> Result<Observation, String> {
 pub(super) fn probe(plan: Plan, path: String, run: &Result<Observation, String>) -> Probe {
     let untested = |cause: &str| Outcome::NotTested { cause: cause.to_owned() };
     let (mut chosen, mut maturity, mut breakdown) = (None, Maturity::Template, None);
-    let mut unserved_owner = None;
+    let mut lost_right = None;
     let outcome = match (&plan.scenarios, run) {
         (Err(cause), _) => untested(cause),
         (Ok(scenarios), Err(problem)) => {
@@ -36,9 +37,11 @@ pub(super) fn probe(plan: Plan, path: String, run: &Result<Observation, String>)
             let tries = scenarios.iter().enumerate().map(|(index, it)| Try::of(&plan, run, index, it));
             let best = tries.min_by_key(|it| (it.breach.is_none(), !it.allowed));
             chosen = best.as_ref().map(|it| it.scenario);
-            let unserved = best.as_ref().filter(|it| plan.is_for_owner_alone && !it.allowed);
-            unserved_owner =
-                unserved.zip(plan.finding.breach.as_ref()).map(|(it, breach)| script::aim(&it.scenario.allow, breach));
+            let unserved = best.as_ref().filter(|it| plan.right != Right::Unclear && !it.allowed);
+            lost_right = unserved.zip(plan.finding.breach.as_ref()).map(|(it, breach)| {
+                let allow = &it.scenario.allow;
+                format!("{} can no longer {}", script::who(allow), script::aim(allow, breach))
+            });
             maturity = best.as_ref().map_or(maturity, |it| it.maturity(&plan));
             best.map_or_else(|| untested("no request could be made."), |it| it.outcome(&plan))
         }
@@ -50,7 +53,7 @@ pub(super) fn probe(plan: Plan, path: String, run: &Result<Observation, String>)
         outcome,
         test,
         breakdown,
-        unserved_owner,
+        lost_right,
     }
 }
 
@@ -86,7 +89,7 @@ impl<'a> Try<'a> {
         match (&self.breach, self.allowed) {
             (None, _) => Maturity::Template,
             (Some(_), false) => Maturity::Failing,
-            (Some(_), true) if plan.is_for_owner_alone => Maturity::ForOwnerAlone,
+            (Some(_), true) if plan.right == Right::OwnerAlone => Maturity::ForOwnerAlone,
             (Some(_), true) => Maturity::Complete,
         }
     }
@@ -99,7 +102,7 @@ impl<'a> Try<'a> {
                 true => "the running app served the rightful request and refused the attack. Another may get through."
                     .to_owned(),
                 false => format!(
-                    "the request that fixseal made up does not work even for a rightful caller: {}",
+                    "fixseal's request did not work for the row's owner either. That may be a check at work, or a wrong guess: {}",
                     self.trouble
                 ),
             };

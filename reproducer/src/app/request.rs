@@ -35,7 +35,7 @@ impl Bench {
     /// The breach's own input is taken from the rows of `target`, and every other value from those of `rest`.
     pub(super) fn request(&self, breach: &Breach, [target, rest]: [Person; 2], style: Style) -> Result<Request> {
         let mut request = Request::default();
-        for Parameter { value, reaches, is_written } in &breach.parameters {
+        for Parameter { value, reaches, is_written, is_list } in &breach.parameters {
             let person = if Some(value) == breach.input.as_ref() { target } else { rest };
             let known = match reaches {
                 Some((table, column)) => self.value_for(table, column, person, *is_written)?,
@@ -45,7 +45,10 @@ impl Bench {
                 || style.with_guesses && matches!(value.place, Place::Body | Place::Query | Place::Argument);
             let is_ours = value.place == Place::Header && OWN_HEADERS.occur_in(&value.name);
             let guess = || is_guessed.then(|| guess(&value.name, person));
-            request.0.extend(known.or_else(guess).filter(|_| !is_ours).map(|it| (value.clone(), it)));
+            // The scanner does not tell a list from its items where a loop takes them one by one.
+            let is_list = *is_list || value.name.ends_with("ids") || value.name.ends_with("Ids");
+            let given = known.or_else(guess).filter(|_| !is_ours).map(|it| if is_list { json!([it]) } else { it });
+            request.0.extend(given.map(|it| (value.clone(), it)));
         }
         Ok(request)
     }
@@ -79,6 +82,7 @@ fn guess(name: &str, person: Person) -> Value {
     match () {
         () if Words("email").occur_in(name) => json!(person.email()),
         () if Words("id").end(name) => json!(person.id()),
+        () if Words("q query search term keyword").occur_in(name) => json!(person.handle()),
         () if Words("url link").occur_in(name) => json!("https://edited.test/"),
         () if Words("page limit count amount quantity size price").occur_in(name) => json!(1),
         () => json!("edited"),
@@ -90,6 +94,14 @@ impl Request {
         self.0.retain(|(other, _)| *other != value);
         self.0.insert(0, (value, given));
         self
+    }
+
+    /// Where the input is a list: with the other request's items before its own, and after them.
+    pub(super) fn mixed_with(&self, other: &Self, input: Option<&RequestValue>) -> Vec<Self> {
+        let items = |it: &Self| it.0.iter().find(|(name, _)| Some(name) == input)?.1.as_array().cloned();
+        let (Some(input), Some(own), Some(theirs)) = (input, items(self), items(other)) else { return Vec::new() };
+        let orders = [[&theirs[..], &own].concat(), [&own[..], &theirs].concat()];
+        orders.into_iter().map(|items| self.clone().with(input.clone(), items.into())).collect()
     }
 
     pub(super) fn call(&self, breach: &Breach, style: Style) -> Call {
@@ -157,8 +169,7 @@ impl Request {
                 Some(outer.as_object_mut()?.entry(key).or_insert(Value::Null))
             });
             if let Some(slot) = slot.filter(|it| it.is_null()) {
-                // The scanner does not tell a list from its items.
-                *slot = if name.ends_with("ids") || name.ends_with("Ids") { json!([value]) } else { value.clone() };
+                *slot = value.clone();
             }
         }
         if let Value::Object(all) = all { all } else { Map::new() }
@@ -168,7 +179,7 @@ impl Request {
 fn text(value: &Value) -> String {
     match value {
         Value::String(text) => text.clone(),
-        Value::Array(items) if items.len() == 1 => text(&items[0]),
+        Value::Array(items) => items.iter().map(text).collect::<Vec<_>>().join(","),
         other => other.to_string(),
     }
 }

@@ -1,16 +1,16 @@
 //! For each rule: who asks for what, what shows that it worked, and what must go on working.
 
-use fixseal_scanner::app::{Breach, EntryKind, Place, RequestValue};
+use fixseal_scanner::app::{Breach, EntryKind};
 use fixseal_scanner::database::Actor;
 use fixseal_scanner::database::model::{Name, Operation};
 use serde_json::{Value, json};
 
 use super::request::{Call, Request, Style};
+use super::right::Right;
 use super::scene::Scene;
 use crate::bench::Bench;
 use crate::error::Result;
-use crate::sql::{distinct, ident, joined, literal};
-use crate::vocabulary::{ELEVATED, ENTITLEMENT, ROLE};
+use crate::sql::{distinct, ident, joined};
 use crate::world::{Person, Row, nested};
 
 const STYLES: [Style; 4] = [
@@ -87,23 +87,26 @@ impl Bench {
         let who = (breach.who == Actor::User || matches!(rule, "APP-006" | "APP-007")).then_some(Person::Bob);
         // Bob's own tenant in the path may be what lets Alice's id through.
         let rests: &[Person] = if who.is_some() { &[Person::Bob, Person::Alice] } else { &[Person::Alice] };
+        let own = if scene.right == Right::Teammate { "a teammate's" } else { "her own" };
         for style in STYLES {
-            let call =
-                |rest| Ok::<_, crate::Error>(self.request(breach, [Person::Alice, rest], style)?.call(breach, style));
-            let deed = |who, whose: &str, guise, call| Deed {
+            let deed = |who, whose: &str, guise, request: &Request| Deed {
                 who,
                 aim: format!("{verb} {whose} {object}"),
                 guise,
-                call,
+                call: request.call(breach, style),
                 sign: sign.clone(),
             };
+            let [hers, his] = [Person::Alice, Person::Bob].map(|it| self.request(breach, [it; 2], style));
+            let (hers, his) = (hers?, his?);
             for &rest in rests {
-                for (sham, rightful) in guises(rule, breach) {
-                    let deny = deed(who, "Alice's", sham, call(rest)?);
-                    all.push(Scenario {
-                        deny,
-                        allow: deed(Some(Person::Alice), "her own", rightful, call(Person::Alice)?),
-                    });
+                let plain = self.request(breach, [Person::Alice, rest], style)?;
+                // A check of one item, or of any, lets the others of a list through.
+                let mixed = plain.mixed_with(&his, breach.input.as_ref().filter(|_| who.is_some()));
+                for attack in mixed.iter().chain([&plain]) {
+                    all.extend(guises(rule, breach).into_iter().map(|(sham, rightful)| Scenario {
+                        deny: deed(who, "Alice's", sham, attack),
+                        allow: deed(Some(Person::Alice), own, rightful, &hers),
+                    }));
                 }
             }
         }
@@ -134,85 +137,6 @@ impl Bench {
                 )
             }
         })
-    }
-
-    /// Bob sends an ordinary body, and then the same with a column that is not his to set.
-    fn setting_columns(&self, breach: &Breach, table: &Name, style: Style) -> Result<Vec<Scenario>> {
-        let (Some((row, _)), Some(input)) = (self.own_row(table, Person::Bob), &breach.input) else {
-            return Ok(Vec::new());
-        };
-        let field = |column: &str| match &breach.column {
-            Some(_) => input.clone(),
-            None if input.name.is_empty() => RequestValue { place: Place::Body, name: column.to_owned() },
-            None => RequestValue { place: input.place, name: format!("{}.{column}", input.name) },
-        };
-        let mut ordinary = self.request(breach, [Person::Bob; 2], style)?;
-        if breach.column.is_none() {
-            ordinary = self.with_ordinary_fields(ordinary, breach, &row, field)?;
-        }
-        let who = (breach.who == Actor::User).then_some(Person::Bob);
-        let deed = |aim, request: &Request, sign| Deed {
-            who,
-            aim,
-            guise: Guise::Plain,
-            call: request.call(breach, style),
-            sign: Sign::Changes(sign),
-        };
-        let mut all = Vec::new();
-        for column in breach.protected_columns.iter().take(2) {
-            let prize = match self
-                .world
-                .row(table, Person::Alice)
-                .filter(|_| !self.is_plain(&row, column) && !ROLE.occur_in(column))
-            {
-                Some(hers) => hers.get(column).map(str::to_owned),
-                None => self.prizes(&row, column, None)?.into_iter().next(),
-            };
-            let Some(prize) = prize else { continue };
-            let mut fair = ordinary.clone();
-            if let (Some(_), Some(now)) = (&breach.column, row.get(column)) {
-                fair = fair.with(field(column), self.typed(table, column, now));
-            }
-            let greedy = fair.clone().with(field(column), self.typed(table, column, &prize));
-            let holders =
-                format!("select count(*) from {} where {} = {}", table.quoted(), ident(column), literal(&prize));
-            all.push(Scenario {
-                deny: deed(format!("set {column} in {table}"), &greedy, holders),
-                allow: deed(
-                    format!("write an ordinary row of {table}"),
-                    &fair,
-                    format!("select xmin from {}", table.quoted()),
-                ),
-            });
-        }
-        Ok(all)
-    }
-
-    /// One text for an update, and for an insert whatever has no default.
-    fn with_ordinary_fields(
-        &self,
-        mut request: Request,
-        breach: &Breach,
-        row: &Row,
-        field: impl Fn(&str) -> RequestValue,
-    ) -> Result<Request> {
-        let table = self.table_of(row);
-        let is_ordinary = |name: &String| {
-            !breach.protected_columns.contains(name)
-                && ![ROLE, ELEVATED, ENTITLEMENT].iter().any(|it| it.occur_in(name))
-        };
-        let columns = || self.catalogue.columns(&row.table).filter(|it| is_ordinary(&it.name));
-        let text =
-            columns().find(|it| it.category == 'S' && self.is_plain(row, &it.name) && row.get(&it.name).is_some());
-        let is_needed =
-            |name: &str| table.column(name).is_some_and(|it| it.not_null && it.default.is_none() && !it.identity);
-        let needed = columns().filter(|it| breach.operation == Operation::Insert && is_needed(&it.name));
-        for column in text.into_iter().chain(needed) {
-            if let Some(value) = self.value_for(&row.table, &column.name, Person::Bob, true)? {
-                request = request.with(field(&column.name), value);
-            }
-        }
-        Ok(request)
     }
 }
 

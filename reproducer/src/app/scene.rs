@@ -1,8 +1,9 @@
 //! The rows that a request finds, with a mark on the one that it goes for.
 
 use fixseal_scanner::app::Breach;
-use fixseal_scanner::database::model::Operation;
+use fixseal_scanner::database::model::{ForeignKey, Operation};
 
+use super::right::Right;
 use crate::bench::Bench;
 use crate::catalogue::ColumnType;
 use crate::error::Result;
@@ -18,12 +19,14 @@ pub(super) struct Scene {
     pub(super) sql: String,
     /// What only Alice's row of the breach's table holds.
     pub(super) mark: Option<&'static str>,
+    pub(super) right: Right,
 }
 
 impl Bench {
     pub(super) fn scene(&self, breach: &Breach) -> Result<Scene> {
         let tables = breach.touches.iter().chain(self.world.filled_at_sign_up());
-        let mut scene = Scene { sql: self.fixture(&joined(tables.map(|it| it.quoted()), " ")), mark: None };
+        let sql = self.fixture(&joined(tables.map(|it| it.quoted()), " "));
+        let mut scene = Scene { sql, mark: None, right: self.right(breach) };
         let Some(table) = &breach.table else { return Ok(scene) };
         let is_sent = |column: &str| {
             breach.parameters.iter().any(|it| it.reaches.as_ref().is_some_and(|it| it.0 == *table && it.1 == column))
@@ -33,6 +36,11 @@ impl Bench {
             for (column, value) in breach.conditions.iter().filter(|(it, _)| self.is_plain(row, it)) {
                 self.change(&mut scene.sql, row, column, value.clone())?;
             }
+        }
+        if let (Right::Teammate, Some(row)) = (scene.right, self.world.row(table, Person::Alice)) {
+            let authors =
+                self.catalogue.belonging(table).user_columns.iter().filter(|it| !is_sent(it) && !row.key.contains(it));
+            scene.sql.extend(authors.map(|it| row.update(it, Some(&Person::Carol.id())) + ";\n"));
         }
         let row = self.world.row(table, Person::Alice).filter(|_| breach.operation == Operation::Select);
         let Some(row) = row else { return Ok(scene) };
@@ -63,8 +71,7 @@ impl Bench {
 
     /// Neither names the row nor refers to another.
     pub(super) fn is_plain(&self, row: &Row, column: &str) -> bool {
-        let is_referred_to =
-            |it: &(_, fixseal_scanner::database::model::ForeignKey)| it.1.references.iter().any(|it| it == column);
+        let is_referred_to = |it: &(_, ForeignKey)| it.1.references.iter().any(|it| it == column);
         !row.key.iter().any(|it| it == column)
             && !self.catalogue.is_link(self.table_of(row), column)
             && !self.catalogue.children(&row.table).iter().any(is_referred_to)

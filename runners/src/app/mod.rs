@@ -17,7 +17,7 @@ use self::backend::Backend;
 pub(crate) use self::command::Selection;
 pub use self::command::{app_command, app_command_for, app_of_test, app_test_path};
 pub use self::once::AppTests;
-use self::part::{LOG_LINES, Part};
+use self::part::{Part, plain_tail};
 use self::site::{Launch, Site};
 use crate::environment::Fault;
 use crate::toolchain::{Variables, WORK, put, tree_of};
@@ -151,7 +151,7 @@ impl Stage {
         let Launch { failed, mut log } = site.launch(&app, &project.image).await?;
         let mut output = match failed {
             Some(step) => {
-                let problem = format!("the app did not {step}. The end of its log:\n{}", log.tail(LOG_LINES));
+                let problem = format!("the app did not {step}. The end of its log:\n{}", plain_tail(&log));
                 RunOutput { log: Vec::new(), ..RunOutput::unloaded(problem) }
             }
             None => self.tests.run_on(engine, network, tests).await,

@@ -1,10 +1,12 @@
 //! One of the containers around an app's tests, and the scripts that run in it.
 
+use std::sync::LazyLock;
 use std::time::Duration;
 
 use fixseal_project::Tree;
 use fixseal_proof::Limit;
 use fixseal_sandbox::{Engine, Exec, Exit, Log, Sandbox, Spec};
+use regex::Regex;
 
 use crate::environment::Fault;
 use crate::toolchain::Variables;
@@ -13,7 +15,13 @@ use crate::workspace;
 const SERVER: &str = include_str!("../../../runner-images/app/server.sh");
 const FAREWELL: &str = include_str!("../../../runner-images/app/farewell.sh");
 const LOG_BYTES: usize = 128 << 10;
-pub(super) const LOG_LINES: usize = 25;
+const LOG_LINES: usize = 25;
+
+/// Turbopack colours its errors whatever `NO_COLOR` says.
+pub(super) fn plain_tail(log: &Log) -> String {
+    static COLOUR: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\x1b\[[0-9;]*[A-Za-z]").expect("it is valid"));
+    COLOUR.replace_all(&log.tail(LOG_LINES), "").into_owned()
+}
 
 pub(super) struct Part {
     /// As in "the app".
@@ -74,7 +82,7 @@ impl Part {
     /// For fixseal's own scripts, which have no reason to fail.
     pub(super) async fn insist(&self, exec: Exec) -> Result<Log, Fault> {
         let Ended { is_ok, log } = self.run(exec).await?;
-        if is_ok { Ok(log) } else { Err(Fault(format!("{} failed:\n{}", self.name, log.tail(LOG_LINES)))) }
+        if is_ok { Ok(log) } else { Err(Fault(format!("{} failed:\n{}", self.name, plain_tail(&log)))) }
     }
 
     /// Ends once the server listens, and leaves it running.
@@ -95,7 +103,7 @@ impl Part {
     }
 
     fn at_limit(&self, limit: Limit, log: &Log) -> Fault {
-        let (name, tail) = (self.name, log.tail(LOG_LINES));
+        let (name, tail) = (self.name, plain_tail(log));
         Fault(format!("{name} reached {limit}; raise it under [limits] in config.toml in FIXSEAL_HOME\n{tail}"))
     }
 }

@@ -44,6 +44,7 @@ pub struct Parameter {
     /// The first table and column that it is compared with or written to.
     pub reaches: Option<(Name, String)>,
     pub is_written: bool,
+    pub is_list: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

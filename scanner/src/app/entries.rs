@@ -91,7 +91,7 @@ impl Finder<'_, '_> {
         let (kind, names): (_, &[&str]) = match parts[..] {
             ["app", ref folders @ .., _] if folders.iter().any(|it| it.starts_with('_')) => return None,
             ["app", .., "route"] => (EntryKind::Route, &METHODS),
-            ["app", .., "page" | "layout"] if !script.is_client => (EntryKind::Page, &["default"]),
+            ["app", .., "page" | "layout"] if !script.is_client => (EntryKind::Page, &["default", "generateMetadata"]),
             ["pages", "api", _, ..] => (EntryKind::ApiPage, &["default"]),
             ["pages", ..] if script.has_server_props => (EntryKind::ServerProps, &["getServerSideProps"]),
             _ => return None,

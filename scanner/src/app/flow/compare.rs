@@ -14,6 +14,10 @@ fn open() -> [Ways; 2] {
     [Ways::always(), Ways::always()]
 }
 
+fn is_secret(term: &Term) -> bool {
+    matches!(term, Term::Setting(name) if is_secret_setting(name))
+}
+
 impl Value {
     /// Neither null nor undefined. A secret is taken to be set.
     pub(super) fn is_surely_there(&self) -> bool {
@@ -22,7 +26,7 @@ impl Value {
             Value::Term(Term::Field(_, path)) => matches!(&**path, "" | "id"),
             Value::Term(Term::Setting(name)) => is_secret_setting(name),
             Value::Chain(chain) => crate::app::libraries::is_client(chain),
-            Value::Nothing | Value::Term(_) | Value::Mixed(_) | Value::Either(_) => false,
+            Value::Nothing | Value::Length(_) | Value::Term(_) | Value::Mixed(_) | Value::Either(_) => false,
             _ => true,
         }
     }
@@ -87,6 +91,7 @@ impl Machine<'_> {
 
     pub(super) fn compare(&mut self, comparison: Comparison, left: &Value, right: &Value) -> [Ways; 2] {
         match comparison {
+            _ if let Some(tests) = self.counted(comparison, left, right) => tests,
             Comparison::Equal => self.equal(left, right),
             Comparison::Greater => self.over(left, |this, a| this.over(right, |this, b| this.greater(a, b))),
             Comparison::In => self.over(right, |_, object| match (left.text(), object) {
@@ -107,6 +112,21 @@ impl Machine<'_> {
                 })
             }
         }
+    }
+
+    /// A number of rows against the length of the list that picked them. An empty list reaches no row, so it may fail.
+    fn counted(&mut self, comparison: Comparison, left: &Value, right: &Value) -> Option<[Ways; 2]> {
+        let (list, rows) = match (comparison, left, right) {
+            (Comparison::Equal | Comparison::Greater, Value::Length(list), rows @ Value::Either(_))
+            | (Comparison::Equal, rows @ Value::Either(_), Value::Length(list)) => (list, rows),
+            _ => return None,
+        };
+        let [all, fewer] = self.over(rows, |this, rows| match rows {
+            Value::Count => this.if_so(Fact::Counted(list.clone())),
+            Value::Nothing | Value::Number(_) => decided(false),
+            _ => open(),
+        });
+        Some(if matches!(comparison, Comparison::Equal) { [all, fewer] } else { [fewer, all] })
     }
 
     fn greater(&mut self, left: &Value, right: &Value) -> [Ways; 2] {
@@ -162,11 +182,14 @@ impl Machine<'_> {
         match term {
             Term::Doubt(_) => self.blurred(&[term]),
             Term::Input(_) => self.listed(term),
+            // A default, as in `?? ""`, is neither the secret nor a user's id.
+            _ if matches!(value, Value::Term(_) | Value::Joined(_)) && value.terms().iter().any(is_secret) => {
+                decided(false)
+            }
+            Term::Caller(_) if matches!(term.path(), "id" | "email") && constant.len() <= 3 => decided(false),
             _ if is_role(&term) && is_ordinary_role(constant) => self.if_not(Fact::Rank(term)),
             _ if is_role(&term) || is_about_someone && ELEVATED.occur_in(constant) => self.if_so(Fact::Rank(term)),
-            Term::Caller(_) if matches!(term.path(), "id" | "email") && constant.len() > 3 => {
-                self.if_so(Fact::Rank(term))
-            }
+            Term::Caller(_) if matches!(term.path(), "id" | "email") => self.if_so(Fact::Rank(term)),
             Term::Field(query, _) if SHOWN.occur_in(constant) => self.if_so(Fact::Published(query)),
             Term::Field(query, _) if HIDDEN.occur_in(constant) => self.if_not(Fact::Published(query)),
             _ => open(),
@@ -183,7 +206,6 @@ impl Machine<'_> {
     }
 
     fn related(&mut self, left: &[Term], right: &[Term]) -> [Ways; 2] {
-        let is_secret = |it: &Term| matches!(it, Term::Setting(name) if is_secret_setting(name));
         let is_input = |it: &Term| matches!(it, Term::Input(_));
         for (one, other) in [(left, right), (right, left)] {
             if one.iter().any(is_secret) && other.iter().any(is_input) {

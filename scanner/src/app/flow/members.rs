@@ -57,6 +57,7 @@ impl Machine<'_> {
             Value::List(items) if matches!(key, "length" | "size") => Value::Number(items.len() as f64),
             Value::Many(_) if matches!(key, "length" | "size") => Value::Count,
             Value::Term(Term::Field(_, path)) if key == "length" && path.is_empty() => Value::Count,
+            Value::Term(list @ Term::Input(_)) if matches!(key, "length" | "size") => Value::Length(list.clone()),
             Value::Term(_) | Value::Mixed(_) if matches!(key, "length" | "size") => Value::unknown(),
             Value::Mixed(_) if is_setting_name(key) => Value::Term(Term::Setting(key.into())),
             Value::Term(term) => {

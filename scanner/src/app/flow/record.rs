@@ -153,7 +153,7 @@ pub(in crate::app) fn pairing(column: &str, value: &Value) -> Pairing {
         _ => (ways, it),
     }));
     let options = items.options().into_iter().filter(|(_, it)| !matches!(it, Value::Nothing));
-    Pairing { column: column.into(), options: options.map(|(ways, it)| (ways, it.term())).collect() }
+    Pairing { column: column.into(), options: options.map(|(ways, it)| (ways, it.term())).collect(), is_list: false }
 }
 
 impl Query {

@@ -62,6 +62,8 @@ pub(in crate::app) enum Fact {
     Rank(Term),
     /// The term was compared with a list of allowed values.
     Listed(Term),
+    /// A query found as many rows as this list has items.
+    Counted(Term),
     /// The payment provider was asked, so the code need not rely on what it was sent.
     Asked,
     /// The database connection has taken on the caller's role.

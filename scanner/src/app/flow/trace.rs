@@ -53,6 +53,8 @@ pub(in crate::app) enum Power {
 pub(in crate::app) struct Pairing {
     pub(in crate::app) column: Text,
     pub(in crate::app) options: Vec<(Ways, Term)>,
+    /// It matches any item of a list.
+    pub(in crate::app) is_list: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -129,6 +131,10 @@ impl Query {
 }
 
 impl Pairing {
+    pub(in crate::app) fn of_list(self, is_list: bool) -> Self {
+        Self { is_list, ..self }
+    }
+
     pub(in crate::app) fn terms(&self) -> impl Iterator<Item = &Term> {
         self.options.iter().map(|(_, term)| term)
     }

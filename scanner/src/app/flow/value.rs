@@ -23,6 +23,8 @@ pub(in crate::app) enum Value {
     Regex(Text),
     /// A number above zero.
     Count,
+    /// The length of a list from the request.
+    Length(Term),
     /// Something truthy, such as an error.
     Present,
     Term(Term),

@@ -6,7 +6,7 @@ use super::{Cause, Gap, Judge};
 use crate::app::flow::{Fact, Pairing, QueryId, Subject, Term, Use, Way, Ways};
 use crate::app::vocabulary::BOOKKEEPING;
 use crate::database::model::Operation;
-use crate::database::vocabulary::{LISTED, PROFILE, PUBLIC_FACE, ROLE, SECRET, USER_COLUMN, Words};
+use crate::database::vocabulary::{LISTED, ON_SHOW, PROFILE, PUBLIC_FACE, ROLE, SECRET, USER_COLUMN, Words};
 use crate::database::{Actor, Audience};
 
 pub(super) const NO_SCHEMA: &str = "No migration or model declares the table. Do its rows have owners?";
@@ -140,12 +140,14 @@ impl Judge<'_> {
             |it: &Pairing| it.constant().is_some() && (ROLE.end(&it.column) || LISTED.occur_in(&it.column));
         let is_face = are_all(PUBLIC_FACE) && (PROFILE.end(&table.name.name) || gap.cause == Cause::Unscoped);
         let is_directory = gap.cause == Cause::Unscoped && query.filters.iter().any(is_listing);
+        let is_state = |it: &Pairing| it.constant().is_some_and(|it| it == "true" || LISTED.occur_in(it));
+        let is_put_up = ON_SHOW.end(&table.name.name) && query.filters.iter().any(is_state);
         let is_private = matches!(table.audience, Audience::Private(_));
         Some(
             gap.doubting(table.columns.is_empty() && !table.is_owned, NO_SCHEMA)
                 .doubting(is_quiet, "The rows go to another service or a library. Can the caller get at them there?")
                 .doubting(
-                    is_face || is_directory || are_all(Words("status")) || !is_private,
+                    is_face || is_directory || is_put_up || are_all(Words("status")) || !is_private,
                     "Are they meant to be seen?",
                 )
                 .doubting(BOOKKEEPING.end(&table.name.name) && !table.is_owned, "Are they meant to be seen?"),

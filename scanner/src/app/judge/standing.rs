@@ -30,6 +30,8 @@ pub(super) struct Standing {
     /// By query: it gave something.
     found: Vec<bool>,
     inputs: Vec<Term>,
+    /// The request's lists of which every item was found.
+    counted: Vec<Term>,
 }
 
 impl Standing {
@@ -38,12 +40,19 @@ impl Standing {
         let has = |fact: Fact| facts.contains(&&fact);
         let queries = &judge.trace.queries;
         let has_session = trust.session && facts.iter().any(|it| matches!(it, Fact::Session(_)));
+        let is_ranked = |id| facts.iter().any(|it| matches!(it, Fact::Rank(Term::Field(query, _)) if *query == id));
         let mut this = Self {
             trust: Trust { session: trust.session || has(Fact::SignedIn), ..trust },
             is_signed_in: has(Fact::SignedIn) || has(Fact::Admitted) || has_session,
             is_trusted: has(Fact::Secret),
             own: (0..queries.len()).map(|id| trust.published && has(Fact::Published(id))).collect(),
-            found: (0..queries.len()).map(|id| has(Fact::Found(id)) || has(Fact::Published(id))).collect(),
+            found: (0..queries.len())
+                .map(|id| has(Fact::Found(id)) || has(Fact::Published(id)) || is_ranked(id))
+                .collect(),
+            counted: facts
+                .iter()
+                .filter_map(|it| if let Fact::Counted(list) = it { Some(list.clone()) } else { None })
+                .collect(),
             ..Self::default()
         };
         let mut known = usize::MAX;
@@ -127,6 +136,7 @@ impl Standing {
             });
         let is_policed = self.is_limited(query) && !shows_strangers;
         let Traits { has_pass, is_published, .. } = judge.traits[id];
+        let drops_others = is_policed || query.filters.iter().any(|it| !it.is_list && self.vouches_for_all(it));
         self.own[id] |= is_policed
             || has_pass
             || query.operation == Operation::Insert && !query.is_upsert && query.filters.is_empty()
@@ -135,7 +145,11 @@ impl Standing {
         if self.own[id] && self.found[id] {
             self.has_pass |= has_pass;
             self.is_signed_in |= is_policed && judge.table(id).is_some() && !readers.contains(&Actor::Visitor);
-            query.filters.iter().flat_map(Pairing::terms).for_each(|term| self.accept(term));
+            for filter in &query.filters {
+                // One row of the caller's says nothing of the list's other items.
+                let is_partial = filter.is_list && drops_others && !filter.terms().any(|it| self.counted.contains(it));
+                filter.terms().filter(|_| !is_partial).for_each(|term| self.accept(term));
+            }
         }
     }
 }

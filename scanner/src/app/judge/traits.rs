@@ -91,7 +91,7 @@ impl Judge<'_> {
             .iter()
             .any(|it| it.column == column && it.value.as_deref().is_some_and(|known| (known == value) == it.equal))
             || SHOWN.occur_in(value)
-            || value == "true" && SHOWN.occur_in(column)
+            || value == "true" && (SHOWN.occur_in(column) || Words("share").occur_in(column))
             || value == "false" && HIDDEN.occur_in(column)
     }
 }

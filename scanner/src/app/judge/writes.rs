@@ -8,7 +8,7 @@ use crate::app::flow::{Fact, Pairing, QueryId, Subject, Term, Way};
 use crate::app::vocabulary::BOOKKEEPING;
 use crate::database::Actor;
 use crate::database::model::Operation;
-use crate::database::vocabulary::{COUNTER, ENTITLEMENT, PETITION, USER_COLUMN, VETTED, Words};
+use crate::database::vocabulary::{COUNTER, ENTITLEMENT, ON_SHOW, PETITION, USER_COLUMN, VETTED, Words};
 
 const MERE_RECORDS: &str = "The table looks like a log or a queue. Does it matter who writes to it?";
 
@@ -91,6 +91,9 @@ impl Judge<'_> {
         } else {
             Cause::Row
         };
+        // In the caller's own name: a follow or a report names another user, and a comment what they have put up.
+        let is_signed = query.written.iter().any(|it| is_among(&it.column, &table.user_columns) && is_own(it));
+        let is_social = is_signed && !is_key(pairing) && (is_owner(pairing) || ON_SHOW.occur_in(&pairing.column));
         let is_open_form = PETITION.end(&table.name.name) && !is_owner(pairing);
         Some(
             Gap {
@@ -100,7 +103,7 @@ impl Judge<'_> {
             }
             .doubting(who == Actor::Visitor && self.shows_a_pass(way), HANDED_OUT)
             .doubting(BOOKKEEPING.end(&table.name.name), MERE_RECORDS)
-            .doubting(is_open_form || is_under_own && !is_key(pairing), "May outsiders add such a row?")
+            .doubting(is_open_form || is_social || is_under_own && !is_key(pairing), "May outsiders add such a row?")
             .doubting(matches!(term, Term::Field(..)) && is_owner(pairing), "Is the row meant to be for that user?"),
         )
     }
@@ -108,9 +111,12 @@ impl Judge<'_> {
     /// Columns that the request sets and should not, even on the caller's own row.
     pub(super) fn field_gap(&self, id: QueryId, way: Way, trust: Trust) -> Option<Gap> {
         let (who, query, table) = (self.actor(id, way, trust)?, &self.trace.queries[id], self.table(id)?);
+        let is_listed =
+            |term: &Term| self.trace.shown(way, true).any(|it| matches!(it, Fact::Listed(listed) if listed == term));
+        let whole = query.whole.as_ref().filter(|it| !it.is_vetted && !is_listed(&Term::Input((*it).clone())));
         if self.is_payment_webhook {
             return None;
-        } else if let Some(body) = query.whole.as_ref().filter(|it| !it.is_vetted) {
+        } else if let Some(body) = whole {
             let is_movable = |it: &&String| {
                 query.operation == Operation::Insert || !is_among(it, &table.unique_columns) && *it != "id"
             };
@@ -132,8 +138,6 @@ impl Judge<'_> {
         }
         let is_role =
             |it: &&Pairing| table.powers.iter().any(|(column, is_role)| *is_role && is_same_column(column, &it.column));
-        let is_listed =
-            |term: &Term| self.trace.shown(way, true).any(|it| matches!(it, Fact::Listed(listed) if listed == term));
         query.written.iter().filter(is_role).filter(|_| !self.standing(way, trust).has_rank).find_map(|role| {
             let term = self.unvouched(role, way, trust).filter(|it| !is_listed(it))?;
             let input = match term {

@@ -24,8 +24,12 @@ const COMPUTING: [&str; 14] = [
     "lodash-es",
 ];
 
+const ASSERTING: [&str; 3] = ["assert", "invariant", "tiny-invariant"];
+
 pub(super) fn call(machine: &mut Machine, chain: &Chain, arguments: &[Value], site: Site) -> Option<Value> {
-    if &*chain.package != GLOBAL && !chain.is_from(&COMPUTING) {
+    if chain.is_from(&ASSERTING) {
+        return assertion(machine, chain.last_name(), arguments);
+    } else if &*chain.package != GLOBAL && !chain.is_from(&COMPUTING) {
         return None;
     }
     let first = arguments.first().cloned().unwrap_or(Value::Nothing);
@@ -80,6 +84,17 @@ pub(super) fn call(machine: &mut Machine, chain: &Chain, arguments: &[Value], si
         }
         _ => Value::mixed(&[chain.clone().value()]),
     })
+}
+
+fn assertion(machine: &mut Machine, name: &str, arguments: &[Value]) -> Option<Value> {
+    let [holds, _] = match (name, arguments) {
+        ("equal" | "strictEqual", [left, right, ..]) => machine.equal(left, right),
+        ("" | "default" | "assert" | "strict" | "ok" | "invariant", [test, ..]) => machine.truth(test),
+        _ => return None,
+    };
+    machine.refusals += 1;
+    machine.ways = machine.ways.and(&holds);
+    Some(Value::Nothing)
 }
 
 /// The claims of a token are the caller's own word, unless the platform has checked its signature.

@@ -150,7 +150,7 @@ fn filters(condition: &Value, own: Option<&Text>, budget: &mut usize) -> Variant
         };
         match (chain.last_name(), arguments) {
             ("and" | "or", all) => all.iter().fold(Variants::of([]), |sum, it| sum.and(filters(it, own, budget))),
-            ("eq" | "inArray" | "arrayContains", both) => Variants::of(pair(both)),
+            (name @ ("eq" | "inArray" | "arrayContains"), both) => Variants::of(pair(both)).of_lists(name == "inArray"),
             ("sql", [Value::Joined(parts)]) => Variants::of(pair(parts)),
             ("exists", [subquery]) => Variants::of([pairing("", subquery)]),
             _ => Variants::of([]),

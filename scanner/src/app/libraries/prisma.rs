@@ -112,7 +112,9 @@ fn filters(condition: &Value, column: &str, budget: &mut usize) -> Variants {
                 "AND" | "OR" if matches!(value, Value::List(_)) => {
                     value.items().iter().fold(Variants::of([]), |sum, it| sum.and(filters(it, column, budget)))
                 }
-                "AND" | "OR" | "some" | "is" | "equals" | "in" | "has" => filters(value, column, budget),
+                "AND" | "OR" | "some" | "is" | "equals" | "in" | "has" => {
+                    filters(value, column, budget).of_lists(&**key == "in")
+                }
                 "NOT" | "not" | "notIn" | "none" | "isNot" | "every" | "contains" | "startsWith" | "endsWith"
                 | "mode" | "gt" | "gte" | "lt" | "lte" => Variants::of([]),
                 // A compound key is named after its fields.

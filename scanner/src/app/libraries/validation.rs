@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use crate::app::flow::{Chain, Input, Machine, Object, Term, Value, Ways};
+use crate::app::flow::{Chain, Fact, Input, Machine, Object, Term, Value, Ways};
 use crate::app::sources::Site;
 
 const PACKAGES: [&str; 8] = ["zod", "zod-form-data", "drizzle-zod", "valibot", "yup", "joi", "superstruct", "@t3-oss"];
@@ -21,15 +21,22 @@ pub(super) fn call(machine: &mut Machine, chain: &Chain, arguments: &[Value], si
         [value, ..] => (&own, value),
         [] => return Some(own),
     };
+    // A strict schema vouches for the keys of what it was given, too.
+    let is_strict = matches!(schema, Value::Chain(it) if it.link("strict").or(it.link("strictObject")).is_some());
+    let passing = |machine: &mut Machine| match value {
+        Value::Term(body @ Term::Input(_)) if is_strict => machine.fact(Fact::Listed(body.clone())),
+        _ => Ways::always(),
+    };
     Some(match chain.last_name() {
         "parse" | "parseAsync" | "validate" | "validateSync" | "validateAsync" | "cast" => {
+            machine.ways = passing(machine).and(&machine.ways);
             vet(machine, schema, value, site)
         }
         "safeParse" | "safeParseAsync" => {
             let data = vet(machine, schema, value, site);
             let passed = Value::object([("success", Value::Bool(true)), ("data", data.clone()), ("output", data)]);
             let failed = Value::object([("success", Value::Bool(false)), ("error", Value::Present)]);
-            Value::either([(Ways::always(), passed), (Ways::always(), failed)])
+            Value::either([(passing(machine), passed), (Ways::always(), failed)])
         }
         _ => own,
     })

@@ -33,6 +33,11 @@ impl Variants {
         self
     }
 
+    pub(super) fn of_lists(mut self, are_lists: bool) -> Self {
+        self.0.iter_mut().flat_map(|(_, filters)| filters).for_each(|it| it.is_list |= are_lists);
+        self
+    }
+
     pub(super) fn terms(&self) -> impl Iterator<Item = &Term> {
         self.0.iter().flat_map(|(_, filters)| filters).flat_map(Pairing::terms)
     }

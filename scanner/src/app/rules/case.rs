@@ -5,11 +5,12 @@ use std::collections::BTreeSet;
 use super::wording;
 use crate::app::breach::{Breach, EntryKind, EntryPoint, OwnerFilter, Parameter, Place, RequestValue};
 use crate::app::entries::Entry;
-use crate::app::flow::{Input, Pairing, Query, Subject, Term};
+use crate::app::flow::{Fact, Input, Pairing, Query, Subject, Term};
 use crate::app::judge::{Cause, Gap, Judge, is_same_column};
 use crate::app::sources::{Site, Sources};
 use crate::app::syntax::Text;
 use crate::database::model::{Name, Operation};
+use crate::database::vocabulary::Words;
 use crate::finding::FlowStep;
 
 /// One request to one entry point.
@@ -84,16 +85,17 @@ impl Case<'_, '_> {
                 let column = table.and_then(|it| it.columns.iter().find(|it| is_same_column(it, &pairing.column)));
                 let reaches = table.zip(column).map(|(table, column)| (table.name.clone(), column.clone()));
                 let inputs = pairing.terms().filter_map(|it| if let Term::Input(it) = it { Some(it) } else { None });
-                all.extend(inputs.map(|it| (it, reaches.clone(), is_written)));
+                all.extend(inputs.map(|it| (it, reaches.clone(), is_written, pairing.is_list)));
             }
         }
-        all.sort_by_key(|(_, reaches, _)| reaches.is_none());
-        all.extend(trace.inputs.iter().map(|it| (it, None, false)));
+        all.sort_by_key(|(_, reaches, ..)| reaches.is_none());
+        all.extend(trace.inputs.iter().map(|it| (it, None, false, false)));
         let mut parameters: Vec<Parameter> = Vec::new();
-        for (input, reaches, is_written) in all {
+        for (input, reaches, is_written, is_list) in all {
             let value = self.request_value(input);
-            if parameters.iter().all(|it| it.value != value) {
-                parameters.push(Parameter { value, reaches, is_written });
+            match parameters.iter_mut().find(|it| it.value == value) {
+                Some(known) => known.is_list |= is_list,
+                None => parameters.push(Parameter { value, reaches, is_written, is_list }),
             }
         }
         parameters
@@ -108,11 +110,16 @@ impl Case<'_, '_> {
         names.into_iter().collect()
     }
 
-    /// Not for a table whose rows a tenant shares, where it would lock the other members out.
+    /// Not where it would lock others out: a tenant's members, a second party, or staff whom the code looks for.
     pub(super) fn owner_filter(&self, gap: &Gap) -> Option<OwnerFilter> {
         let (query, table) = (self.query(gap), self.judge.table(gap.query)?);
         let fits = matches!(gap.cause, Cause::Row | Cause::Scope) && query.operation != Operation::Insert;
-        let (dialect, site) = query.anchor.filter(|_| fits && table.tenant_columns.is_empty())?;
+        let is_party =
+            |it: &String| Some(it) != table.owner.as_ref() && !Words("created updated modified").occur_in(it);
+        let is_shared = !table.tenant_columns.is_empty()
+            || table.user_columns.iter().any(is_party)
+            || self.judge.trace.facts.iter().any(|it| matches!(it, Fact::Rank(_)));
+        let (dialect, site) = query.anchor.filter(|_| fits && !is_shared)?;
         let (location, caller_id) = (self.sources.location(site), query.context.caller_id.clone());
         let column = table.owner.clone()?;
         let field = query.fields.iter().find(|(_, it)| is_same_column(it, &column));
