@@ -1,6 +1,7 @@
 //! A project's files, settings and patches, and the user's data folder.
 
 mod archive;
+mod document;
 mod entry;
 mod error;
 mod files;
@@ -13,14 +14,16 @@ mod project;
 mod settings;
 mod tree;
 
+pub use document::{Node, Shape, SyntaxError};
 pub use entry::{Entry, Mode};
 pub use error::{Error, Result};
-pub use files::{decode, write_atomically};
+pub use files::{decode, read_start, write_atomically};
 pub use home::{BridgeSettings, Home, UserSettings};
 pub use patch::Patch;
 pub use path::RelPath;
 pub use project::Project;
 pub use settings::ci::{CiSettings, FailOn};
 pub use settings::model::{ModelSettings, Provider};
+pub use settings::rules::{Certainty, CustomPattern, CustomRule, Grade};
 pub use settings::{EnvironmentSettings, ProveSettings, ScanSettings, ServiceSettings, Settings, Suppression};
 pub use tree::Tree;

@@ -13,7 +13,7 @@ use super::{ServiceSettings, Suppression};
 const SECONDS_IN_A_WEEK: u64 = 7 * 24 * 60 * 60;
 
 /// Deserializes a value, and refuses it if `problem` finds one.
-fn checked<'de, D: Deserializer<'de>, T: Deserialize<'de>>(
+pub(super) fn checked<'de, D: Deserializer<'de>, T: Deserialize<'de>>(
     input: D,
     problem: impl FnOnce(&T) -> Option<String>,
 ) -> Result<T, D::Error> {
@@ -53,6 +53,10 @@ pub(super) fn text<'de, D: Deserializer<'de>>(input: D) -> Result<Option<String>
     checked(input, |text: &Option<String>| {
         text.as_ref()?.trim().is_empty().then(|| "the value is empty; fill it in or leave the key out".into())
     })
+}
+
+pub(super) fn globs<'de, D: Deserializer<'de>>(input: D) -> Result<Vec<String>, D::Error> {
+    checked(input, |globs: &Vec<String>| globs.iter().find_map(|glob| Some(globset::Glob::new(glob).err()?.to_string())))
 }
 
 pub(super) fn image<'de, D: Deserializer<'de>>(input: D) -> Result<Option<String>, D::Error> {

@@ -1,8 +1,10 @@
 //! `fixseal.toml`, the project's settings.
 
+mod cc_audit;
 mod checks;
 pub(crate) mod ci;
 pub(crate) mod model;
+pub(crate) mod rules;
 
 use std::collections::BTreeMap;
 
@@ -10,7 +12,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use crate::error::IoContext;
-use crate::{Error, Mode, Result, Tree};
+use crate::{Entry, Error, Mode, Project, RelPath, Result, Tree};
 
 const FILE: &str = "fixseal.toml";
 const MAX_BYTES: u64 = 4 << 20;
@@ -90,6 +92,18 @@ pub struct ScanSettings {
     pub exposed_schemas: Vec<String>,
     #[serde(deserialize_with = "checks::suppressions")]
     pub suppress: Vec<Suppression>,
+    /// This and the rest concern the rules for agent files, and custom rules.
+    pub min_severity: Option<rules::Grade>,
+    pub min_confidence: Option<rules::Certainty>,
+    pub skip_comments: Option<bool>,
+    pub disabled_rules: Vec<String>,
+    /// Globs.
+    #[serde(deserialize_with = "checks::globs")]
+    pub ignore: Vec<String>,
+    /// Once read from a tree, also those of `custom_rules_dir`.
+    pub rules: Vec<rules::CustomRule>,
+    #[serde(deserialize_with = "checks::text")]
+    pub custom_rules_dir: Option<String>,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -107,15 +121,34 @@ pub struct Suppression {
 }
 
 impl Settings {
-    /// The defaults, if the tree has no `fixseal.toml`.
+    /// `fixseal.toml`, with what `.cc-audit.yaml` and the files of custom rules add to `scan`.
     pub fn from_tree(tree: &Tree) -> Result<Self> {
-        let refuse = |problem: &str| Err(Error::Settings { file: FILE.into(), line: 1, problem: problem.into() });
-        match tree.get(FILE) {
-            None => Ok(Self::default()),
-            Some(entry) if entry.mode() == Mode::Symlink => refuse("it is a symbolic link; make it a regular file"),
-            Some(entry) if entry.size() > MAX_BYTES => refuse("it is over the limit of 4 MiB"),
-            Some(entry) => Self::parse(&entry.text().or_cannot("read", FILE)?),
-        }
+        let paths: Vec<&str> = tree.iter().map(|(path, _)| path.as_str()).collect();
+        Self::read(&paths, &|path| Ok(tree.get(path).cloned()))
+    }
+
+    /// The same from the working folder, whose files these are.
+    pub fn from_folder(project: &Project, paths: &[&str]) -> Result<Self> {
+        Self::read(paths, &|path| {
+            let mode = if project.root().join(path).is_symlink() { Mode::Symlink } else { Mode::File };
+            let entry = || Ok(Entry::from_bytes(mode, project.read(&RelPath::new(path)?)?));
+            paths.contains(&path).then(entry).transpose()
+        })
+    }
+
+    fn read(paths: &[&str], entry: &dyn Fn(&str) -> Result<Option<Entry>>) -> Result<Self> {
+        let text = |file: &str| {
+            let refuse = |problem: &str| Err(Error::Settings { file: file.into(), line: 1, problem: problem.into() });
+            match entry(file)? {
+                None => Ok(None),
+                Some(entry) if entry.mode() == Mode::Symlink => refuse("it is a symbolic link; make it a regular file"),
+                Some(entry) if entry.size() > MAX_BYTES => refuse("it is over the limit of 4 MiB"),
+                Some(entry) => entry.text().or_cannot("read", file).map(Some),
+            }
+        };
+        let mut settings = text(FILE)?.map_or(Ok(Self::default()), |text| Self::parse(&text))?;
+        cc_audit::add(&mut settings.scan, paths, &text)?;
+        Ok(settings)
     }
 
     pub fn parse(text: &str) -> Result<Self> {
