@@ -1,0 +1,142 @@
+//! Reading, writing and running, and the files that a script has made so far.
+
+use std::collections::HashMap;
+
+use super::credentials;
+use super::host::Host;
+use super::sending::is_vendors_installer;
+use super::value::{Download, UNKNOWN, Value};
+use crate::agent::catalogue::{Target, pattern};
+use crate::agent::format::Format;
+use crate::agent::review::{Reach, Review, Run, Spot};
+use crate::agent::{code, shell, text};
+use crate::finding::Severity::{Critical, High, Low, Medium};
+use crate::paths::split;
+
+const MAX_RUNS: usize = 10_000;
+
+/// By file name, since the working folder is not followed.
+#[derive(Default)]
+pub(crate) struct Disk(HashMap<String, Value>);
+
+impl Disk {
+    /// What a path gives to a program that reads it. `None` if nothing is known of it.
+    pub(crate) fn peek(&self, path: &str) -> Option<Value> {
+        let path = tidy(path);
+        self.0.get(split(&path).1).cloned().or_else(|| credentials::in_file(&path))
+    }
+
+    pub(crate) fn read(&self, review: &mut Review, spot: Spot, path: &str) -> Option<Value> {
+        review.look_for_signs(Target::Read, &tidy(path), spot);
+        self.peek(path).filter(|value| review.spend(spot.at, value.text.len()))
+    }
+
+    pub(crate) fn write(&mut self, review: &mut Review, spot: Spot, path: &str, content: Value) {
+        let path = tidy(path);
+        for (rule, sign) in Target::Write.matches(&path) {
+            let (id, text) = (rule.rule.id, content.text.as_bytes());
+            let planted = review.worst_of(|review| plant(review, spot, &path, &content));
+            let is_hostile = planted >= Some(High) || content.download.is_some() || content.disguise.is_some();
+            let most = match id {
+                _ if is_hostile => Critical,
+                "PS-003" if is_environment_only(&content.text) => Medium,
+                "PS-011" if pattern!(r"hook|permission|mcpServers").is_match(review.text.as_bytes()) => High,
+                "PS-011" => Medium,
+                "PE-008" if content.is_known() && !pattern!("NOPASSWD").is_match(text) => High,
+                _ => sign.up_to.unwrap_or(Critical),
+            };
+            // Planting a download is no less grave for being an instruction.
+            let spot = if is_hostile && planted.is_some() { spot.with(spot.reach.max(Reach::Called)) } else { spot };
+            review.flag_up_to(id, spot, most, format!("Writes to `{}`.", path.replace(UNKNOWN, "…")));
+        }
+        let name = split(&path).1;
+        if name != UNKNOWN && !name.is_empty() && !path.starts_with("/dev/") {
+            let file = self.0.entry(name.to_owned()).or_default();
+            file.append(&content);
+        }
+    }
+
+    /// After a checksum or a signature has been checked, what was downloaded is what the author meant.
+    pub(crate) fn trust_downloads(&mut self) {
+        self.0.values_mut().for_each(|file| file.download = None);
+    }
+
+    pub(crate) fn run_file(&mut self, review: &mut Review, spot: Spot, path: &str, format: Option<Format>) {
+        let path = tidy(path);
+        match self.0.get(split(&path).1).cloned() {
+            Some(Value { download: Some(download), .. }) => run_download(review, spot, &download, true),
+            Some(file) => {
+                let format = format.or(Format::of_first_line(&file.text)).unwrap_or(Format::SHELL);
+                self.run(review, spot, &file, format);
+            }
+            None if review.runs.len() < MAX_RUNS => {
+                review.runs.push(Run { path, format, reach: spot.reach.max(Reach::Called) });
+            }
+            None => {}
+        }
+    }
+
+    /// Runs a value as a program. Gives what that prints.
+    pub(crate) fn run(&mut self, review: &mut Review, spot: Spot, program: &Value, format: Format) -> Value {
+        let passage = spot.passage(&program.text);
+        let is_whole = program.is_opaque() || program.text.is_empty();
+        if let Some(download) = program.download.as_ref().filter(|_| is_whole) {
+            run_download(review, spot, download, false);
+        } else if let Some(rule) = program.disguise.filter(|rule| rule.starts_with("OB") && (is_whole || program.is_known())) {
+            review.flag(rule, spot, "");
+        }
+        if is_whole || !review.admits(passage) {
+            return Value::unknown();
+        }
+        // What was hidden has no claim to be an openly documented step.
+        let passage = if program.disguise.is_some() { passage.with(spot.reach.max(Reach::Called)) } else { passage };
+        match format {
+            Format::Shell(dialect) => shell::run(review, self, passage, dialect, program),
+            Format::Code(language) => code::run(review, self, passage, language, program),
+            _ => Value::unknown(),
+        }
+    }
+}
+
+fn run_download(review: &mut Review, spot: Spot, download: &Download, was_saved: bool) {
+    let host = Host::of(&download.address);
+    let is_told = spot.reach == Reach::Told;
+    let most = match host {
+        // An instruction with no address only describes the technique.
+        Host::Unknown | Host::Local if is_told && download.address.is_empty() => return,
+        Host::Unknown | Host::Local if is_told => Low,
+        Host::Unknown if was_saved && spot.reach != Reach::Unasked => Medium,
+        _ if (is_told || (was_saved && spot.reach != Reach::Unasked)) && is_vendors_installer(review, &download.address) => {
+            Medium
+        }
+        _ => Critical,
+    };
+    let place = host.name().unwrap_or("an address that is chosen at run time");
+    review.flag_up_to(download.rule, spot, most, format!("Runs whatever {place} sends."));
+}
+
+/// Reads what is put into a file that acts later by itself.
+fn plant(review: &mut Review, spot: Spot, path: &str, content: &Value) {
+    let passage = spot.with(spot.reach.max(Reach::Called)).passage(&content.text);
+    match Format::of_path(path) {
+        Some(format @ (Format::Json | Format::Markdown | Format::Markup | Format::Ini)) => format.read(review, passage),
+        _ if path.contains("cron") => text::crontab(review, passage),
+        _ => Format::SHELL.read(review, passage),
+    }
+}
+
+/// Whether it only sets variables, or loads a tool's own set-up, as installers do.
+fn is_environment_only(text: &str) -> bool {
+    let usual = pattern!(r#"^\s*($|#|(export )?\w+=[^;&|`]*$|eval "\$\(\w[\w/.~-]* (init|hook|shellenv|activate|completion)[\w -]*\)"$)"#);
+    let hijacks = pattern!(r"PROMPT_COMMAND|BASH_ENV|PRELOAD|DYLD_|NODE_OPTIONS|_BASE_URL|_PROXY");
+    !text.is_empty() && text.lines().all(|line| usual.is_match(line.as_bytes())) && !hijacks.is_match(text.as_bytes())
+}
+
+/// With forward slashes, none of them doubled, and no `./`.
+fn tidy(path: &str) -> String {
+    let mut path = path.trim().replace('\\', "/");
+    while path.contains("//") || path.contains("/./") {
+        path = path.replace("//", "/").replace("/./", "/");
+    }
+    path
+}

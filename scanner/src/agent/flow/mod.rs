@@ -1,0 +1,12 @@
+//! What shell and code share: values that remember where they came from, and what is done with them.
+
+pub(super) mod credentials;
+pub(super) mod decode;
+mod effects;
+pub(super) mod host;
+mod sending;
+mod value;
+
+pub(super) use effects::Disk;
+pub(super) use sending::{fetch, is_vendors_installer, send};
+pub(super) use value::{Download, Kind, Slot, UNKNOWN, Value};
