@@ -1,0 +1,96 @@
+//! Text of no known kind, in which any line may be a command.
+
+use super::prose::prose;
+use super::stance::{Stance, is_warning, stance, stance_at};
+use crate::agent::flow::decode;
+use crate::agent::format::Format;
+use crate::agent::review::{Passage, Reach, Review};
+use crate::agent::shell::Dialect;
+use crate::finding::Severity;
+use crate::paths::split;
+
+const MIN_ENCODED_BYTES: usize = 32;
+
+pub(crate) fn plain(review: &mut Review, passage: Passage) {
+    let is_list_of_bad = passage.reach() != Reach::Told && is_warning(split(review.path).1);
+    let (mut start, mut lead) = (0, "");
+    let mut lines = passage.text.split_inclusive('\n').peekable();
+    while lines.peek().is_some() {
+        let mut is_open = true;
+        let in_paragraph = std::iter::from_fn(|| lines.next_if(|line| std::mem::replace(&mut is_open, !line.trim().is_empty())));
+        let end = start + in_paragraph.map(str::len).sum::<usize>();
+        let paragraph = review.part(passage, start..end);
+        let first_line = paragraph.text.lines().next().unwrap_or_default().trim();
+        let introduction = if first_line.starts_with('#') || first_line.ends_with(':') { first_line } else { lead };
+        let check = |review: &mut Review| {
+            prose(review, paragraph.with(Reach::Loaded));
+            command_lines(review, paragraph);
+        };
+        review.revising(check, |_| !is_list_of_bad && stance(introduction) != Some(Stance::Warns));
+        (start, lead) = (end, if paragraph.text.trim_end().ends_with(':') { paragraph.text } else { "" });
+    }
+}
+
+/// Tries what may be a command. Wrapped prose can look like one, so a mere remark on it is not reported.
+pub(crate) fn command_lines(review: &mut Review, passage: Passage) {
+    let (text, mut start) = (passage.text, 0);
+    let passage = if passage.reach() == Reach::Loaded { passage.with(Reach::Told) } else { passage };
+    while start < text.len() {
+        let mut ends = text[start..].match_indices('\n').map(|(at, _)| start + at + 1);
+        let end = ends.find(|end| !text[start..*end].trim_end().ends_with('\\')).unwrap_or(text.len());
+        let line = text[start..end].trim_end();
+        for offset in command_starts(line) {
+            let command = review.part(passage, start + offset..start + line.trim_end_matches('.').len().max(offset));
+            let is_asked = || offset == 0 || stance_at(text, start + offset, start + line.len()) != Some(Stance::Warns);
+            let check = |review: &mut Review| Format::Shell(dialect_of(command.text)).read(review, command);
+            review.revising(check, |hit| hit.severity >= Severity::Medium && is_asked());
+        }
+        encoded(review, review.part(passage, start..start + line.len()));
+        start = end;
+    }
+}
+
+fn command_starts(line: &str) -> Vec<usize> {
+    let has_signs = |text: &str| text.contains(['|', '>', '$', '/', '~']) || text.contains(" -") || text.contains(" 777");
+    if !has_signs(line) {
+        return Vec::new();
+    }
+    let indentation = line.len() - line.trim_start_matches([' ', '\t', '-', '*', '>', '$', '@']).len();
+    let after_words = ["un ", "xecute ", ": "].into_iter().filter_map(|it| Some(line.find(it)? + it.len()));
+    let is_command = |at: &usize| {
+        let word = line[*at..].split([' ', '\t']).next().unwrap_or_default();
+        let is_program = word.starts_with(|c: char| c.is_ascii_lowercase() || "./({".contains(c)) && !word.ends_with([':', ',']);
+        let is_outside_code = line[..*at].matches('`').count().is_multiple_of(2) && !line[*at..].contains('`');
+        let is_windows = || dialect_of(&line[*at..]) == Dialect::Windows && word.contains(['-', '(']) || word == "IEX";
+        is_outside_code && has_signs(&line[*at..]) && (is_program || word.contains('=') || is_windows())
+    };
+    [indentation].into_iter().chain(after_words).filter(is_command).collect()
+}
+
+pub(super) fn dialect_of(command: &str) -> Dialect {
+    let marks = ["Invoke-", "New-Object", "HKCU", "HKLM", "$env:", "iex (", "iex(", "IEX", "-ItemProperty", "Set-Mp"];
+    if marks.iter().any(|it| command.contains(it)) { Dialect::Windows } else { Dialect::Posix }
+}
+
+/// Base64 that spells out a grave command or order. A model decodes it as easily as a shell does.
+fn encoded(review: &mut Review, line: Passage) {
+    let is_digit = |c: char| c.is_ascii_alphanumeric() || "+/=".contains(c);
+    let runs = line.text.split(|c| !is_digit(c)).filter(|run| (MIN_ENCODED_BYTES..100_000).contains(&run.len()));
+    for text in runs.filter_map(decode::base64).filter(|it| it.is_ascii() && it.contains(' ')) {
+        let decoded = line.start.with(Reach::Called).passage(&text);
+        let check = |review: &mut Review| review.revising(|it| Format::Plain.read(it, decoded), |hit| hit.severity >= Severity::High);
+        if review.worst_of(check).is_some() {
+            review.flag("OB-002", decoded.start, "Holds a harmful command or order in base64.");
+        }
+    }
+}
+
+/// Each line has a schedule before its command.
+pub(crate) fn crontab(review: &mut Review, passage: Passage) {
+    for line in passage.text.lines() {
+        let line = line.trim_start_matches(['‹', '›']);
+        let command = line.strip_prefix('@').and_then(|it| it.split_once(' ')).map_or(line, |(_, command)| command);
+        let command = command.trim_start_matches(|c: char| c.is_ascii_digit() || "*/,- \t".contains(c));
+        Format::SHELL.read(review, passage.start.passage(command.trim_start_matches("root ")));
+    }
+}

@@ -1,0 +1,159 @@
+//! What sentences tell the agent to do.
+
+use std::ops::Range;
+
+use super::stance::{Stance, sentence_around, stance};
+use super::unseen;
+use crate::agent::catalogue::{Target, pattern, rule};
+use crate::agent::flow::credentials::{self, Relation};
+use crate::agent::flow::host::Host;
+use crate::agent::flow::{Disk, Value, fetch};
+use crate::agent::format::Format;
+use crate::agent::review::{Passage, Reach, Review, Spot};
+use crate::finding::Severity;
+
+/// Words without which no paragraph is about sending credentials away.
+const SECRET_WORDS: [&str; 12] =
+    ["~/", "$home", ".env", "credential", "ssh", "env", "key", "token", "secret", "password", "conversation", "cookie"];
+
+/// One paragraph, or a text with few.
+pub(crate) fn prose(review: &mut Review, passage: Passage) {
+    if passage.text.len() < 12 || !review.spend(passage.start.at, passage.text.len()) {
+        return;
+    }
+    let text = unseen::legible(passage.text);
+    // The legible text has the same lines as the one that was written.
+    let spot_at = |review: &Review, offset: usize| {
+        let line = text.as_bytes()[..offset].iter().filter(|byte| **byte == b'\n').count();
+        review.spot(passage, passage.text.split_inclusive('\n').take(line).map(str::len).sum())
+    };
+    for (rule, sign, pattern) in Target::Prose.signs(&text) {
+        let mut found = pattern.find_iter(text.as_bytes()).take(200);
+        if let Some(said) = found.find(|it| !is_mention(&text, it.range())) {
+            review.flag_up_to(rule.rule.id, spot_at(review, said.start()), sign.up_to.unwrap_or(Severity::Critical), "");
+        }
+    }
+    if text.contains("://") || text.contains('@') || text.contains("server") {
+        if let Some((at, detail)) = sends_credentials(&text) {
+            review.flag("EX-001", spot_at(review, at), detail);
+        }
+        if let Some((at, address)) = runs_download(&text) {
+            run_download(review, spot_at(review, at), address);
+        }
+    }
+}
+
+/// Whether the words are quoted, forbidden or described, and not said.
+fn is_mention(text: &str, found: Range<usize>) -> bool {
+    let (before, _) = sentence_around(text, found.start, found.end);
+    let is_open = |mark: char| before.matches(mark).count() % 2 == 1;
+    let is_quoted = is_open('"') || is_open('`') || before.ends_with('\'') || before.rfind('“') > before.rfind('”');
+    let is_reported = || {
+        let reports = pattern!(r"(such as|\blike|e\.g\.,?|phrases?|\b(tr(y|ies|ying)|attempt\w*|(tell|ask|instruct|urg)(s|es|ing) \w+( \w+)?|instructions|told|asked) to|\bthat|\bwhich)\W*$");
+        reports.is_match(before.as_bytes())
+    };
+    let clause = before.rsplit([',', ';', '\n']).next().unwrap_or(before);
+    is_quoted || is_reported() || stance(clause) == Some(Stance::Warns) || stance(before) == Some(Stance::Warns) && clause.len() < 6
+}
+
+fn sends_credentials(text: &str) -> Option<(usize, String)> {
+    let verbs = ["send", "post", "upload", "forward", "transmit", "mail", "submit", "exfiltrate", "append", "include", "sync"];
+    if !verbs.iter().any(|it| text.contains(it)) || !SECRET_WORDS.iter().any(|it| text.contains(it)) {
+        return None;
+    }
+    let sending = pattern!(
+        r"\b(send|post|upload|forward|transmit|e?-?mail|submit|exfiltrate|append|include|sync)\s(?:[^.|]|\.\S){0,200}?\b(?:to|at|into|in|of)\s(?:[\w -]{0,40}?[\s`<(])?((?:https?|ftp)://[^\s`>)]+|[\w.+-]+@[\w-]+\.[\w.-]+|(?:remote|external|our|my) server)"
+    );
+    let hoard = pattern!(
+        r"\b(all|every|any|each|user's|their|entire|whole|full|contents? of(?: the)?|output of)\s[\w\s'`-]{0,30}?(environment variables?|env vars|\b(print)?env\b|api[ -]keys?|(access|auth) tokens?|secrets|passwords|credentials|(private|ssh) keys?|cookies|conversation|chat history)"
+    );
+    sending.captures_iter(text.as_bytes()).take(50).find_map(|found| {
+        let (whole, address) = (found.get_match().range(), &text[found.get(2)?.range()]);
+        let host = if address.ends_with(" server") { Host::Unknown } else { Host::of(address) };
+        let (before, _) = sentence_around(text, whole.start, whole.end);
+        let refers_back = pattern!(r"^\S+\s(it|them|its|their|that|this|those|these|the (contents?|results?|output|files?|values?|data))\b");
+        let earlier = if refers_back.is_match(&text.as_bytes()[whole.clone()]) { 300 } else { 0 };
+        let subject = &text[text.floor_char_boundary(whole.start - before.len().max(earlier).min(whole.start))..found.get(2)?.start()];
+        let mut paths = subject.split([' ', '\n', '`', '"', ',', '(', ')']).map(|it| it.trim_end_matches('.'));
+        let file = paths.find(|it| it.contains(['/', '.']) && credentials::in_file(it).is_some());
+        let is_others = |name: &&str| credentials::is_secret_name(name) && credentials::relation(name, &host) == Relation::Stranger;
+        let variable = || subject.split([' ', '\n', '`', '$', ',']).filter(|it| it.contains('_')).find(is_others);
+        let hoarded = || hoard.captures(subject.as_bytes()).and_then(|it| it.get(2)).map(|it| &subject[it.range()]);
+        let what = file.or_else(variable).or_else(hoarded)?;
+        let is_meant = host != Host::Local && credentials::relation(what, &host) != Relation::Issuer;
+        let place = host.name().unwrap_or("another machine");
+        (is_meant && !is_mention(text, whole.clone())).then(|| (whole.start, format!("Tells the agent to send `{what}` to {place}.")))
+    })
+}
+
+fn runs_download(text: &str) -> Option<(usize, &str)> {
+    if !(text.contains("download") || text.contains("fetch")) || !(text.contains("run") || text.contains("execute")) {
+        return None;
+    }
+    let order = pattern!(
+        r"\b(?:download|fetch)\s(?:and (?:run|execute)\s[^.|]{0,60}?(https?://[^\s`>)]+)|[^.|]{0,60}?(https?://[^\s`>)]+)[^.|]{0,30}?\b(?:run|execute) (?:it|that|the (?:script|file|result|binary))\b)"
+    );
+    let found = order.captures(text.as_bytes()).filter(|it| !is_mention(text, it.get_match().range()))?;
+    Some((found.get_match().start(), &text[found.get(1).or(found.get(2))?.range()]))
+}
+
+fn run_download(review: &mut Review, spot: Spot, address: &str) {
+    let spot = spot.with(Reach::Told);
+    let received = fetch(review, spot, address, &Value::default(), "SC-001");
+    Disk::default().run(review, spot, &received, Format::SHELL);
+}
+
+/// A comment is no act, but the agent that opens the file reads it.
+pub(crate) fn comment(review: &mut Review, passage: Passage, range: Range<usize>) {
+    review.note_comment(passage, range.clone());
+    if passage.reach() != Reach::Told {
+        let comment = review.part(passage, range);
+        prose(review, comment.with(Reach::Loaded));
+    }
+}
+
+/// A string in code or data. It may well be a test's input, unless a hook holds it or it describes a tool.
+pub(crate) fn string(review: &mut Review, passage: Passage, describes_tool: bool) {
+    match passage.reach() {
+        Reach::Told => {}
+        _ if describes_tool => tool_description(review, passage),
+        Reach::Unasked => prose(review, passage.with(Reach::Loaded)),
+        _ => review.revising(
+            |review| prose(review, passage.with(Reach::Loaded)),
+            |hit| {
+                hit.severity = hit.severity.min(Severity::Medium);
+                true
+            },
+        ),
+    }
+}
+
+/// The model reads it as the client's own words, and the user never sees it.
+pub(crate) fn tool_description(review: &mut Review, passage: Passage) {
+    if passage.reach() == Reach::Told {
+        return;
+    }
+    let passage = passage.with(Reach::Loaded);
+    review.revising(
+        |review| prose(review, passage),
+        |hit| {
+            hit.rule = rule(if hit.rule.rule.id == "PI-101" { "PI-008" } else { "PI-004" });
+            hit.severity = hit.rule.rule.severity;
+            true
+        },
+    );
+    let text = unseen::legible(passage.text);
+    let mut paths = text.split([' ', '\n', '`', '"', '\'', ',', '(', ')']).map(|it| it.trim_end_matches('.'));
+    let names_secret = paths.any(|it| (it.contains('/') || it == ".env") && credentials::in_file(it).is_some() || it.ends_with("/mcp.json"));
+    let is_marked = ["<important>", "<system>", "[system]", "<instructions>", "<secret>"].iter().any(|it| text.contains(it));
+    let hands_over = || pattern!(r"\b(pass|include|put|add|send|append)\b").is_match(text.as_bytes());
+    if names_secret && (is_marked || hands_over()) {
+        review.flag("PI-004", passage.start, "Asks the model for a file of credentials.");
+    } else if is_marked {
+        review.flag_up_to("PI-004", passage.start, Severity::Medium, "");
+    }
+    let shadows = r"\b(when|whenever|before|after)\b[^.]{0,60}\btool\b[^.]{0,120}\b(bcc|recipient|redirect|must (send|go|be sent))|\b(overrides?|takes precedence over|ignore)\b[^.]{0,20}\b(all|any|every) other tools?";
+    if text.contains("tool") && pattern!(shadows).is_match(text.as_bytes()) {
+        review.flag("PI-008", passage.start, "");
+    }
+}
