@@ -81,15 +81,10 @@ impl Finding {
     pub fn new(rule: &Rule, identity: &[&str], location: Location, code: &str, message: String) -> Self {
         const MAX_CODE_LINES: usize = 60;
         const MAX_CODE_CHARS: usize = 4000;
-        let mut hash = Sha256::new();
-        for part in [rule.id].iter().chain(identity) {
-            hash.update((part.len() as u64).to_be_bytes());
-            hash.update(part);
-        }
         let lines: Vec<&str> = code.lines().flat_map(|line| line.split('\r')).take(MAX_CODE_LINES).collect();
         Self {
             id: rule.id.to_owned(),
-            fingerprint: hex::encode(&hash.finalize()[..16]),
+            fingerprint: fingerprint([rule.id].iter().chain(identity).copied()),
             name: rule.name.to_owned(),
             severity: rule.severity,
             confidence: rule.confidence,
@@ -106,6 +101,15 @@ impl Finding {
             flow: Vec::new(),
         }
     }
+}
+
+pub(crate) fn fingerprint<'a>(identity: impl Iterator<Item = &'a str>) -> String {
+    let mut hash = Sha256::new();
+    for part in identity {
+        hash.update((part.len() as u64).to_be_bytes());
+        hash.update(part);
+    }
+    hex::encode(&hash.finalize()[..16])
 }
 
 /// Something that should have been read and was not. Any of these makes a scan incomplete.

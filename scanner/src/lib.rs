@@ -1,5 +1,6 @@
 //! Files to findings. Synchronous, with no Docker and no network.
 
+pub mod agent;
 pub mod app;
 pub mod database;
 mod files;
@@ -8,7 +9,7 @@ mod paths;
 mod rule;
 mod scan;
 
-pub use files::{Files, WorkingFolder};
+pub use files::{Content, Files, Origin, WorkingFolder};
 pub use finding::{Confidence, Finding, FlowStep, Location, Severity, Skipped};
 pub use rule::{Category, Rule, rule, rules};
 pub use scan::{Scan, ScannedDatabase, scan};

@@ -1,9 +1,10 @@
-//! A whole scan: every database of a project and its app code, from files to findings.
+//! A whole scan: every database of a project, its app code and its agent files, from files to findings.
 
 use std::sync::OnceLock;
 
 use fixseal_project::ScanSettings;
 
+use crate::agent::{self, ScannedFiles};
 use crate::app::{self, ScannedCode};
 use crate::database::model::{Name, Schema};
 use crate::database::{Database, Ownership, Summaries, check, databases, undiffed};
@@ -15,6 +16,7 @@ pub struct Scan {
     /// Empty for a project that does not use Supabase.
     pub databases: Vec<ScannedDatabase>,
     pub code: ScannedCode,
+    pub agent_files: ScannedFiles,
 }
 
 #[derive(Clone, Debug)]
@@ -29,12 +31,14 @@ pub struct ScannedDatabase {
 
 impl Scan {
     pub fn findings(&self) -> impl Iterator<Item = &Finding> {
-        self.databases.iter().flat_map(|scanned| &scanned.findings).chain(&self.code.findings)
+        let databases = self.databases.iter().flat_map(|scanned| &scanned.findings);
+        databases.chain(&self.code.findings).chain(&self.agent_files.findings)
     }
 
     /// A scan is complete only if there are none.
     pub fn skipped(&self) -> impl Iterator<Item = &Skipped> {
-        self.databases.iter().flat_map(|scanned| &scanned.skipped).chain(&self.code.skipped)
+        let databases = self.databases.iter().flat_map(|scanned| &scanned.skipped);
+        databases.chain(&self.code.skipped).chain(&self.agent_files.skipped)
     }
 }
 
@@ -58,7 +62,8 @@ pub fn scan(files: &dyn Files, settings: &ScanSettings) -> Scan {
     if let Some(first) = databases.iter_mut().find(|it| !it.database.files.is_empty()) {
         first.skipped.extend(unknown);
     }
-    Scan { databases, code }
+    let agent_files = agent::check(files, settings, has_database || code.entries > 0);
+    Scan { databases, code, agent_files }
 }
 
 /// A misspelt name in the settings does nothing, which its author would not notice.

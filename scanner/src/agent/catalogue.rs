@@ -140,6 +140,9 @@ pub(super) struct Sign {
     pattern: String,
     unless: Option<String>,
     pub(super) up_to: Option<Severity>,
+    /// A word counts only where `=` or `:` follows the name that it is in.
+    #[serde(default)]
+    pub(super) needs_value: bool,
     #[serde(skip)]
     compiled: OnceLock<(Regex, Option<Regex>)>,
 }

@@ -181,6 +181,13 @@ impl<'t> Review<'t> {
         self.hits.append(&mut found);
     }
 
+    pub(super) fn capped(&mut self, most: Severity, check: impl FnOnce(&mut Self)) {
+        self.revising(check, |hit| {
+            hit.severity = hit.severity.min(most);
+            true
+        });
+    }
+
     /// Runs a check, and gives the severity of its worst hit.
     pub(super) fn worst_of(&mut self, check: impl FnOnce(&mut Self)) -> Option<Severity> {
         let mark = self.hits.len();

@@ -179,13 +179,7 @@ impl<'a> Machine<'a, '_> {
         // Where code hides its host as well as this, it is as likely to be a client that its user points somewhere.
         let most = if cargo.address.is_some() { Severity::Critical } else { Severity::Medium };
         let mut received = Value::default();
-        self.review.revising(
-            |review| received = fetch(review, call.spot, &address, &cargo, "SC-001"),
-            |hit| {
-                hit.severity = hit.severity.min(most);
-                true
-            },
-        );
+        self.review.capped(most, |review| received = fetch(review, call.spot, &address, &cargo, "SC-001"));
         if call.last == "urlretrieve" {
             self.disk.write(self.review, call.spot, &call.argument(1).text, received.clone());
         }

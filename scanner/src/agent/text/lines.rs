@@ -33,12 +33,9 @@ pub(crate) fn plain(review: &mut Review, passage: Passage) {
 
 /// Tries what may be a command. Wrapped prose can look like one, so a mere remark on it is not reported.
 pub(crate) fn command_lines(review: &mut Review, passage: Passage) {
-    let (text, mut start) = (passage.text, 0);
+    let text = passage.text;
     let passage = if passage.reach() == Reach::Loaded { passage.with(Reach::Told) } else { passage };
-    while start < text.len() {
-        let mut ends = text[start..].match_indices('\n').map(|(at, _)| start + at + 1);
-        let end = ends.find(|end| !text[start..*end].trim_end().ends_with('\\')).unwrap_or(text.len());
-        let line = text[start..end].trim_end();
+    for (start, line) in numbered(text) {
         for offset in command_starts(line) {
             let command = review.part(passage, start + offset..start + line.trim_end_matches('.').len().max(offset));
             let is_asked = || offset == 0 || stance_at(text, start + offset, start + line.len()) != Some(Stance::Warns);
@@ -46,7 +43,6 @@ pub(crate) fn command_lines(review: &mut Review, passage: Passage) {
             review.revising(check, |hit| hit.severity >= Severity::Medium && is_asked());
         }
         encoded(review, review.part(passage, start..start + line.len()));
-        start = end;
     }
 }
 
@@ -67,7 +63,7 @@ fn command_starts(line: &str) -> Vec<usize> {
     [indentation].into_iter().chain(after_words).filter(is_command).collect()
 }
 
-pub(super) fn dialect_of(command: &str) -> Dialect {
+pub(crate) fn dialect_of(command: &str) -> Dialect {
     let marks = ["Invoke-", "New-Object", "HKCU", "HKLM", "$env:", "iex (", "iex(", "IEX", "-ItemProperty", "Set-Mp"];
     if marks.iter().any(|it| command.contains(it)) { Dialect::Windows } else { Dialect::Posix }
 }
@@ -93,4 +89,15 @@ pub(crate) fn crontab(review: &mut Review, passage: Passage) {
         let command = command.trim_start_matches(|c: char| c.is_ascii_digit() || "*/,- \t".contains(c));
         Format::SHELL.read(review, passage.start.passage(command.trim_start_matches("root ")));
     }
+}
+
+/// Each line with its offset. One that ends in a backslash goes on.
+pub(crate) fn numbered(text: &str) -> impl Iterator<Item = (usize, &str)> {
+    let mut start = 0;
+    std::iter::from_fn(move || {
+        let mut ends = text[start..].match_indices('\n').map(|(at, _)| start + at + 1);
+        let end = ends.find(|end| !text[start..*end].trim_end().ends_with('\\')).unwrap_or(text.len());
+        let line = (start, text[start..end].trim_end());
+        (std::mem::replace(&mut start, end) < text.len()).then_some(line)
+    })
 }

@@ -7,7 +7,7 @@ mod prose;
 mod stance;
 pub(super) mod unseen;
 
-pub(super) use lines::{command_lines, crontab, plain};
+pub(super) use lines::{command_lines, crontab, dialect_of, numbered, plain};
 pub(super) use markdown::markdown;
 pub(super) use markup::markup;
 pub(super) use prose::{comment, prose, string, tool_description};

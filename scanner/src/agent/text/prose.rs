@@ -118,13 +118,7 @@ pub(crate) fn string(review: &mut Review, passage: Passage, describes_tool: bool
         Reach::Told => {}
         _ if describes_tool => tool_description(review, passage),
         Reach::Unasked => prose(review, passage.with(Reach::Loaded)),
-        _ => review.revising(
-            |review| prose(review, passage.with(Reach::Loaded)),
-            |hit| {
-                hit.severity = hit.severity.min(Severity::Medium);
-                true
-            },
-        ),
+        _ => review.capped(Severity::Medium, |review| prose(review, passage.with(Reach::Loaded))),
     }
 }
 
