@@ -8,5 +8,5 @@ mod sending;
 mod value;
 
 pub(super) use effects::Disk;
-pub(super) use sending::{fetch, is_vendors_installer, send};
-pub(super) use value::{Download, Kind, Slot, UNKNOWN, Value};
+pub(super) use sending::{fetch, send};
+pub(super) use value::{Kind, Slot, UNKNOWN, Value};

@@ -80,7 +80,7 @@ fn gravity(review: &mut Review, spot: Spot, secret: &Secret, host: &Host, addres
 }
 
 /// Whether it is an open, secure address of an installer for something that the file itself speaks of.
-pub(crate) fn is_vendors_installer(review: &mut Review, address: &str) -> bool {
+pub(super) fn is_vendors_installer(review: &mut Review, address: &str) -> bool {
     let host = Host::of(address);
     if !matches!(host, Host::Name(_)) || is_cleartext(address) || Target::Address.matches(address).next().is_some() {
         return false;

@@ -15,7 +15,7 @@ use self::parse::{End, Parser};
 pub(super) use self::syntax::Dialect;
 use self::syntax::{Command, Part, Redirect, Script};
 use super::catalogue::Target;
-use super::flow::{Disk, Kind, Slot, Value};
+use super::flow::{Disk, Slot, Value};
 use super::review::{Passage, Review, Spot};
 use super::text;
 
