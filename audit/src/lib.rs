@@ -8,6 +8,7 @@
 
 mod access;
 mod agent;
+mod app;
 mod auditor;
 mod baseline;
 mod claim;
@@ -15,12 +16,14 @@ mod errand;
 mod error;
 mod finding;
 mod footprint;
+mod glance;
 mod hosted;
 mod id;
 mod import;
 mod job;
 mod ledger;
 mod outline;
+mod own_fix;
 mod proposal;
 mod repair;
 mod report;
@@ -33,7 +36,6 @@ mod suppression;
 mod survey;
 mod target;
 mod trial;
-mod untrusted;
 mod verify;
 
 pub use access::AccessChanges;
@@ -48,6 +50,7 @@ pub use error::{Error, Result};
 pub use finding::{Decision, Finding, Fix, Location, Status};
 pub use fixseal_proof::Caveat;
 pub use fixseal_reproducer::{Access, Cell, Evidence, FailedStatement, Role, TableAccess};
+pub use fixseal_scanner::agent::{check_rule, rewrite};
 pub use fixseal_scanner::database::model::Operation;
 pub use fixseal_scanner::{Category, Confidence, FlowStep, Rule, Severity, Skipped, rule, rules};
 pub use hosted::{Model, ModelError};

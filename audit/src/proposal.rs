@@ -10,7 +10,6 @@ use crate::ledger::Entry;
 use crate::{Error, FindingId, Result, store};
 
 pub(crate) const FOLDER: &str = ".audit/fixes";
-const SETTINGS_FILE: &str = "fixseal.toml";
 const MAX_DIFF_LINES: usize = 400;
 
 /// A fix for one finding, as its author hands it in.
@@ -108,7 +107,7 @@ impl Proposal {
         }
         let is_ours = |path: &&RelPath| {
             let top = path.as_str().split('/').next().unwrap_or_default();
-            [SETTINGS_FILE, ".audit"].iter().any(|name| top.eq_ignore_ascii_case(name))
+            fixseal_project::Settings::is_read_from(top) || top.eq_ignore_ascii_case(".audit")
         };
         if let Some(path) = changed.iter().find(is_ours) {
             return refuse(format!("a fix may not change {path}"));

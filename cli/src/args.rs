@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use clap::{Parser, Subcommand};
 
 use crate::commands::{
-    agent, ci, clean, demo, findings, init, key, mcp, nats, proof, prove, scan, serve, token, worker,
+    agent, ci, clean, demo, findings, init, key, mcp, nats, proof, prove, scan, serve, test, token, worker,
 };
 use crate::output::Format;
 use crate::remote::ServerArg;
@@ -28,7 +28,7 @@ pub(crate) struct Args {
 pub(crate) enum Command {
     /// Find holes, attack them in a sandbox, write fixes and prove them
     Audit(scan::AuditArgs),
-    /// Find holes. Needs no Docker without --reproduce
+    /// Find holes in an app, and threats in skills, hooks and MCP settings. Needs no Docker without --reproduce
     Scan(scan::ScanArgs),
     /// List the findings of the last scan
     Findings(findings::FindingsArgs),
@@ -45,9 +45,11 @@ pub(crate) enum Command {
     /// Save a coding agent's fix and test for a confirmed finding
     Propose(agent::ProposeArgs),
     /// List the rules
-    Rules,
+    Rules(findings::RulesArgs),
     /// Run a patch's tests without it and with it, and sign the result
     Prove(Box<prove::Args>),
+    /// Build and start the app in the sandbox, and run its app tests once
+    Test(test::Args),
     /// Check a pull request in a CI job, and write the reports
     Ci(ci::Args),
     /// List, read, check and replay proofs

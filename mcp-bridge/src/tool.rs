@@ -14,6 +14,7 @@ use crate::message::Subject;
 use crate::worker::Workplace;
 
 const PATH: &str = "A folder in the project, if not all of it. Give the same one in every call.";
+const REQUIRED_PATH: &str = "A file or a folder in the project, or `.` for all of it.";
 
 pub(crate) trait Tool: DeserializeOwned + JsonSchema + 'static {
     const NAME: &str;
@@ -23,6 +24,7 @@ pub(crate) trait Tool: DeserializeOwned + JsonSchema + 'static {
     const CALLS_OUT: bool = false;
     /// Calls with the same arguments and the same [`Tool::stamp`] share one job.
     const IS_SLOW: bool = false;
+    const PATH: PathUse = PathUse::Optional;
 
     /// Runs in a worker.
     async fn run(self, here: &Workplace) -> Result<Value>;
@@ -47,6 +49,15 @@ pub(crate) enum Effect {
     Edits,
 }
 
+/// What a tool makes of the argument `path`, which the bridge resolves for it.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum PathUse {
+    Optional,
+    Required,
+    /// It works with no project too.
+    None,
+}
+
 type Running<'a> = Pin<Box<dyn Future<Output = Result<Value>> + 'a>>;
 
 /// A [`Tool`] without its type.
@@ -56,6 +67,7 @@ pub(crate) struct Definition {
     pub(crate) effect: Effect,
     pub(crate) calls_out: bool,
     pub(crate) is_slow: bool,
+    pub(crate) path: PathUse,
     schema: fn() -> JsonObject,
     /// Refuses bad arguments, and says what the call collects.
     pub(crate) check: fn(&Value) -> Result<Option<Subject>>,
@@ -71,6 +83,7 @@ impl Definition {
             effect: T::EFFECT,
             calls_out: T::CALLS_OUT,
             is_slow: T::IS_SLOW,
+            path: T::PATH,
             schema: schema::<T>,
             check: |arguments| Ok(parse::<T>(arguments)?.collects()),
             stamp: |arguments, here| parse::<T>(arguments)?.stamp(here),
@@ -99,7 +112,15 @@ fn schema<T: Tool>() -> JsonObject {
     let mut settings = SchemaSettings::draft2020_12().with_transform(RecursiveTransform(simplify));
     (settings.inline_subschemas, settings.meta_schema) = (true, None);
     let mut schema = std::mem::take(settings.into_generator().into_root_schema_for::<T>().ensure_object());
-    schema.entry("properties").or_insert(json!({}))["path"] = json!({"type": "string", "description": PATH});
+    let properties = schema.entry("properties").or_insert(json!({}));
+    match T::PATH {
+        PathUse::Optional => properties["path"] = json!({"type": "string", "description": PATH}),
+        PathUse::Required => {
+            properties["path"] = json!({"type": "string", "description": REQUIRED_PATH});
+            schema.entry("required").or_insert(json!([])).as_array_mut().into_iter().for_each(|it| it.push("path".into()));
+        }
+        PathUse::None => {}
+    }
     schema
 }
 

@@ -25,5 +25,7 @@ pub use project::Project;
 pub use settings::ci::{CiSettings, FailOn};
 pub use settings::model::{ModelSettings, Provider};
 pub use settings::rules::{Certainty, CustomPattern, CustomRule, Grade};
-pub use settings::{EnvironmentSettings, ProveSettings, ScanSettings, ServiceSettings, Settings, Suppression};
+pub use settings::{
+    AppSettings, EnvironmentSettings, ProveSettings, ScanSettings, ServiceSettings, Settings, Suppression,
+};
 pub use tree::Tree;

@@ -1,7 +1,7 @@
 //! `fixseal findings`, `explain` and `rules`, which leave the project's files alone.
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use fixseal_audit::{Model, Rule, Status, rule, rules};
+use fixseal_audit::{Category, Model, Rule, Status, rule, rules};
 use serde_json::json;
 
 use super::scan::{Threshold, auditor};
@@ -25,6 +25,13 @@ pub(crate) struct ExplainArgs {
     /// First ask a hosted model whether the finding is real, and record its verdict
     #[arg(long)]
     hosted: bool,
+}
+
+#[derive(clap::Args)]
+pub(crate) struct RulesArgs {
+    /// List only the rules of this category
+    #[arg(long, value_parser = Category::NAMED.map(|(name, _)| name), ignore_case = true)]
+    category: Option<String>,
 }
 
 fn status_parser() -> impl TypedValueParser<Value = Status> {
@@ -53,8 +60,9 @@ pub(crate) async fn explain(args: ExplainArgs, context: &Context) -> anyhow::Res
     Ok(Reply::Yes)
 }
 
-pub(crate) fn list_rules(context: &Context) -> anyhow::Result<Reply> {
-    let rules: Vec<&Rule> = rules().collect();
+pub(crate) fn list_rules(args: &RulesArgs, context: &Context) -> anyhow::Result<Reply> {
+    let wanted = args.category.as_deref().and_then(Category::named);
+    let rules: Vec<&Rule> = rules().filter(|rule| wanted.is_none_or(|it| it == rule.category)).collect();
     let text = || terminal().rules(&rules) + "\n`fixseal explain RULE` tells more of one.\n";
     context.format.print(&json!({ "rules": rules, "total": rules.len() }), text)?;
     Ok(Reply::Yes)

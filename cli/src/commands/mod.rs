@@ -14,7 +14,9 @@ pub(crate) mod proof;
 pub(crate) mod prove;
 pub(crate) mod scan;
 pub(crate) mod serve;
+pub(crate) mod test;
 pub(crate) mod token;
+mod watch;
 pub(crate) mod worker;
 
 use crate::args::Command;
@@ -38,8 +40,9 @@ pub(crate) async fn run(command: Command, context: &Context) -> anyhow::Result<R
         Command::Context(args) => agent::show_context(args, context),
         Command::Verdict(args) => agent::verdict(args, context),
         Command::Propose(args) => agent::propose(args, context),
-        Command::Rules => findings::list_rules(context),
+        Command::Rules(args) => findings::list_rules(&args, context),
         Command::Prove(args) => prove::run(*args, context).await,
+        Command::Test(args) => Box::pin(test::run(args, context)).await,
         Command::Ci(args) => Box::pin(ci::run(args, context)).await,
         Command::Proof(command) => proof::run(command, context).await,
         Command::Key(command) => key::run(command, context).await,

@@ -13,7 +13,7 @@ use url::Url;
 use super::nats::NatsArgs;
 use super::worker::Capacity;
 use crate::context::Context;
-use crate::view::style::warn;
+use crate::view::style::{status, warn};
 
 const DAY: f64 = 24.0 * 60.0 * 60.0;
 
@@ -47,6 +47,8 @@ pub(crate) struct Args {
 }
 
 pub(crate) async fn run(args: &Args, context: &Context, stop: impl Future) -> anyhow::Result<()> {
+    // cc-audit's MCP command is `serve`, and a client that starts this one would wait for ever.
+    status("Starting", "the HTTP service. For MCP on standard input and output, run `fixseal mcp` instead");
     let settings = Settings {
         listen: args.listen,
         urls: args.url.clone(),

@@ -9,7 +9,7 @@ use super::rules::{Certainty, CustomRule, Grade};
 use super::{FILE, ScanSettings, checks};
 use crate::{Error, Node, RelPath, Result, Shape};
 
-const FILES: [&str; 2] = [".cc-audit.yaml", ".cc-audit.yml"];
+pub(super) const FILES: [&str; 2] = [".cc-audit.yaml", ".cc-audit.yml"];
 const USUAL_RULES_FOLDER: &str = ".cc-audit/rules";
 
 /// cc-audit has many more keys, which are passed over.

@@ -24,6 +24,7 @@ pub struct Settings {
     pub environment: EnvironmentSettings,
     #[serde(deserialize_with = "checks::services")]
     pub services: Vec<ServiceSettings>,
+    pub app: AppSettings,
     pub scan: ScanSettings,
     pub ci: ci::CiSettings,
 }
@@ -60,6 +61,17 @@ pub struct EnvironmentSettings {
     pub system_packages: Vec<String>,
     #[serde(deserialize_with = "checks::variables")]
     pub variables: BTreeMap<String, String>,
+}
+
+/// Commands for the app's folder, in the app sandbox.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct AppSettings {
+    #[serde(deserialize_with = "checks::text")]
+    pub build: Option<String>,
+    /// Serves the app on `$PORT`.
+    #[serde(deserialize_with = "checks::text")]
+    pub start: Option<String>,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -149,6 +161,12 @@ impl Settings {
         let mut settings = text(FILE)?.map_or(Ok(Self::default()), |text| Self::parse(&text))?;
         cc_audit::add(&mut settings.scan, paths, &text)?;
         Ok(settings)
+    }
+
+    /// Whether a file of this path holds settings, or custom rules in their usual place.
+    pub fn is_read_from(path: &str) -> bool {
+        let top = path.split('/').next().unwrap_or(path);
+        [FILE, ".cc-audit"].iter().chain(&cc_audit::FILES).any(|name| top.eq_ignore_ascii_case(name))
     }
 
     pub fn parse(text: &str) -> Result<Self> {

@@ -94,11 +94,6 @@ impl Folder {
         self.unreadable.push(Skipped { file: name.to_owned(), line: None, reason: format!("It cannot be listed: {error}.") });
     }
 
-    /// Where each file is on disk.
-    pub fn places(&self) -> impl Iterator<Item = &Path> {
-        self.places.values().map(PathBuf::as_path)
-    }
-
     fn is_agents_alone(&self, path: &str) -> bool {
         self.home.is_some() || path.split('/').any(|name| name == ".git")
     }

@@ -2,6 +2,8 @@
 
 use std::collections::BTreeSet;
 
+use fixseal_project::Settings;
+
 use super::format::Format;
 use crate::files::Origin;
 use crate::paths::{is_foreign, split};
@@ -20,7 +22,6 @@ pub(crate) const SERVER_LISTS: [&str; 7] = [
 /// Any of these outside the agent's folders makes the project a program of its own.
 const PROJECT_MANIFESTS: [&str; 8] =
     ["package.json", "pyproject.toml", "setup.py", "Cargo.toml", "go.mod", "Gemfile", "pom.xml", "composer.json"];
-const SETTINGS_FILES: [&str; 3] = ["fixseal.toml", ".cc-audit.yaml", ".cc-audit.yml"];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) enum Role {
@@ -48,8 +49,7 @@ impl<'a> Scope<'a> {
 
     /// `None` for a file that is read only if another runs it.
     pub(super) fn role(&self, path: &str) -> Option<Role> {
-        let is_own_setting = SETTINGS_FILES.contains(&path) || path.starts_with(".cc-audit/");
-        if is_git_record(path) || (is_own_setting && !self.origin.is_strangers()) {
+        if is_git_record(path) || (Settings::is_read_from(path) && !self.origin.is_strangers()) {
             None
         } else if !self.is_ordinary || self.is_agents(path) {
             Some(Role::Agent)

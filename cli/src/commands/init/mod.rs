@@ -21,7 +21,7 @@ const SETTINGS_FILE: &str = "fixseal.toml";
 const CLIENTS: [(&str, &str, &str); 2] =
     [(".cursor/mcp.json", "Cursor", "${env:FIXSEAL_TOKEN}"), (".mcp.json", "Claude Code", "${FIXSEAL_TOKEN}")];
 /// Every tool's description takes room in each of an agent's requests, so the others are for those who ask.
-const USUAL_TOOLSETS: [Toolset; 1] = [Toolset::Audit];
+const USUAL_TOOLSETS: [Toolset; 2] = [Toolset::Audit, Toolset::Scan];
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
