@@ -1,4 +1,4 @@
-//! `docs/database-rules.md` and `docs/app-rules.md` are made from the rules, and each rule's example is true.
+//! The pages of rules are made from the rules, and each rule's example is true.
 
 use std::path::Path;
 use std::{env, fs};
@@ -34,6 +34,7 @@ fn the_pages_of_rules_are_current() {
     let pages = [
         ("docs/database-rules.md", page(include_str!("introduction.md.in"), "DB-", "sql")),
         ("docs/app-rules.md", page(include_str!("app_introduction.md.in"), "APP-", "ts")),
+        ("docs/agent-rules.md", super::agent_rules::page()),
     ];
     for (name, page) in pages {
         let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("..").join(name);

@@ -1,3 +1,6 @@
+mod agent_cases;
+mod agent_hiding;
+mod agent_rules;
 mod app_cases;
 mod app_findings;
 mod app_limits;
