@@ -25,7 +25,7 @@ fn what_it_writes_starts_the_bridge_and_a_second_run_changes_nothing() {
     let user = User::with(&[]);
     assert_eq!(actions(&user, &[]), ["created"; 3]);
     let config: Value = serde_json::from_str(&user.read(CLAUDE_CODE)).unwrap();
-    let args = ["mcp", "--toolsets", "audit"];
+    let args = ["mcp", "--toolsets", "audit,scan"];
     assert_eq!(config, json!({"mcpServers": {"fixseal": {"command": program(), "args": args}}}));
     assert_eq!(user.read(CURSOR), user.read(CLAUDE_CODE));
     assert!(Client::start(Command::new(program()).args(args)).request("tools/list", json!({}))["result"].is_object());
@@ -64,12 +64,12 @@ fn a_bridge_that_is_registered_keeps_its_settings() {
     let config = |command: &str, args: Value| {
         json!({"mcpServers": {"fixseal": {"env": {"A": "b"}, "args": args, "command": command}}}).to_string()
     };
-    let (usual, own) = (json!(["mcp", "--toolsets", "audit"]), json!(["-C", "app", "mcp"]));
+    let (usual, own) = (json!(["mcp", "--toolsets", "audit,scan"]), json!(["-C", "app", "mcp"]));
     for (flags, before, after) in [
         (&[][..], own.clone(), own.clone()),
         (&[], json!(["run", "--", "mcp"]), usual.clone()),
         (&["--toolsets", "audit"], own, json!(["-C", "app", "mcp", "--toolsets", "audit"])),
-        (&["--toolsets", "audit"], json!(["mcp", "--toolsets", "old"]), usual),
+        (&["--toolsets", "audit,scan"], json!(["mcp", "--toolsets", "old"]), usual),
         (&["--toolsets", "audit"], json!(["mcp", "--toolsets=old"]), json!(["mcp", "--toolsets=audit"])),
     ] {
         let user = User::with(&[(CLAUDE_CODE, &config("/old/fixseal", before))]);
@@ -123,7 +123,7 @@ fn a_server_is_registered_and_its_token_only_named() {
     assert!(user.command(&["init", "--server", "https://one.test"]).env("FIXSEAL_TOKEN", "secret").output().is_ok());
     assert_eq!(actions(&user, &["--server", "https://two.test/"]), ["kept", "updated", "updated"]);
     assert_eq!(actions(&user, &[]), ["kept"; 3]);
-    let args = ["mcp", "--toolsets", "audit", "--server", "https://two.test"];
+    let args = ["mcp", "--toolsets", "audit,scan", "--server", "https://two.test"];
     for (file, token) in [(CURSOR, "${env:FIXSEAL_TOKEN}"), (CLAUDE_CODE, "${FIXSEAL_TOKEN}")] {
         assert_eq!(entry(file), json!({"command": program(), "args": args, "env": {"FIXSEAL_TOKEN": token}}));
     }

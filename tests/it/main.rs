@@ -1,6 +1,7 @@
 //! The real program against a real engine.
 
 mod agent;
+mod agent_files;
 mod agent_hosted;
 mod agent_server;
 mod audit;
@@ -15,6 +16,7 @@ mod mcp_client;
 mod mcp_paths;
 mod mcp_proofs;
 mod mcp_protocol;
+mod mcp_scan;
 mod proofs;
 mod scan;
 mod service;

@@ -1,4 +1,5 @@
 mod archives;
+mod cc_audit;
 mod commits;
 mod home;
 mod patches;

@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 use std::collections::{BTreeSet, HashMap, HashSet, VecDeque};
+use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use fixseal_project::{ScanSettings, decode};
 
@@ -65,12 +66,9 @@ pub(super) fn survey(files: &dyn Files, settings: &ScanSettings, is_app: bool) -
         scope.role(path).into_iter().for_each(|role| survey.add(Job::new(path, role)));
     }
     while let Some(job) = survey.queue.pop_front() {
-        let limit = if job.role == Role::Agent { MAX_FILE_BYTES } else { MAX_OTHER_BYTES };
-        match (files.read(&job.path, limit), job.role) {
-            (Ok(Content::File(bytes)), _) => survey.bytes(&job, &bytes, &mut Allowance::default(), 0),
-            (Ok(Content::Link(target)), Role::Agent) => survey.link(&job, &target),
-            (Err(error), Role::Agent) => survey.findings.skip(&job.path, format!("It was not read, because {error}.")),
-            (_, Role::Elsewhere) => {}
+        // One file that trips a parser must not cost the findings of the others.
+        if catch_unwind(AssertUnwindSafe(|| survey.read(&job))).is_err() {
+            survey.findings.skip(&job.path, "It was not read, because fixseal failed on it. Please report this.".into());
         }
     }
     survey.findings.finish()
@@ -80,6 +78,16 @@ impl Survey<'_> {
     fn add(&mut self, job: Job) {
         if !self.ignored.matches(&job.path) && self.queued.insert(job.clone()) {
             self.queue.push_back(job);
+        }
+    }
+
+    fn read(&mut self, job: &Job) {
+        let limit = if job.role == Role::Agent { MAX_FILE_BYTES } else { MAX_OTHER_BYTES };
+        match (self.files.read(&job.path, limit), job.role) {
+            (Ok(Content::File(bytes)), _) => self.bytes(job, &bytes, &mut Allowance::default(), 0),
+            (Ok(Content::Link(target)), Role::Agent) => self.link(job, &target),
+            (Err(error), Role::Agent) => self.findings.skip(&job.path, format!("It was not read, because {error}.")),
+            (_, Role::Elsewhere) => {}
         }
     }
 
@@ -139,8 +147,7 @@ impl Survey<'_> {
         let elsewhere = || self.files.read(&run.path, 0).map_or_else(|it| it.kind() == std::io::ErrorKind::FileTooLarge, |_| false).then(|| run.path.clone());
         let is_installed = self.files.origin() == Origin::Installed && run.reach == Reach::Unasked;
         let Some(path) = exact.or_else(|| is_installed.then(elsewhere).flatten()).or_else(below) else { return };
-        let usual = Format::of_path(&path);
-        let format = run.format.filter(|it| Some(*it) != usual).or((usual.is_some_and(|it| !it.is_program())).then_some(Format::SHELL));
+        let format = run.format.filter(|it| Some(*it) != Format::of_path(&path));
         let job = Job::new(&path, Role::Agent);
         self.add(Job { format, reach: run.reach.max(job.reach), ..job });
     }

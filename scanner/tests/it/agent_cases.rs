@@ -136,8 +136,9 @@ fn no_mangled_case_crashes_the_scan() {
             let end = text.floor_char_boundary(start + [0, 0, 3, 500][next(4)]);
             text.replace_range(start..end, PIECES[next(PIECES.len())]);
         }
-        let scan = std::panic::catch_unwind(|| scan_bytes(&[(path, text.as_bytes())]));
+        let scan = scan_bytes(&[(path, text.as_bytes())]);
         let lines = text.split('\n').count() as u32;
-        assert!(scan.is_ok_and(|it| it.findings.iter().all(|it| (1..=lines).contains(&it.location.line))), "{path}: {text:?}");
+        let has_failed = scan.skipped.iter().any(|it| it.reason.contains("fixseal failed"));
+        assert!(!has_failed && scan.findings.iter().all(|it| (1..=lines).contains(&it.location.line)), "{path}: {text:?}");
     }
 }

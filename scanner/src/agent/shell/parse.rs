@@ -108,8 +108,18 @@ impl<'t> Parser<'t> {
             self.eat("()");
             self.skip_blank_lines();
         }
-        if is_posix && (self.eat_keyword("while") || self.eat_keyword("until") || self.next_is_keyword("for")) {
+        if is_posix && (self.eat_keyword("while") || self.eat_keyword("until")) {
             command.body = Some(Rc::new(self.script(End::Keyword("done"))));
+        } else if is_posix && self.next_is_keyword("for") {
+            let mut head = Command { at: self.at, ..Command::default() };
+            self.arguments(&mut head);
+            self.eat(";");
+            self.skip_blank_lines();
+            // Without `do`, it is another language's loop, or counts in arithmetic.
+            if !self.eat_keyword("do") {
+                return Some(head);
+            }
+            command.body = Some(Rc::new([vec![head]].into_iter().chain(self.script(End::Keyword("done"))).collect()));
         } else if is_posix && self.eat_keyword("case") {
             self.skip_blanks();
             let subject = self.word();
