@@ -168,17 +168,22 @@ impl Auditor {
         if self.untrusted { scan(&mut Ledger::default()) } else { self.store()?.update(scan) }
     }
 
-    pub(crate) fn take_scan(&self, ledger: &mut Ledger, trials: Vec<Trial>, record: impl FnOnce(&mut Ledger)) -> Result<Report> {
-            let present = self.present()?;
-            ledger.add_trials(trials);
-            ledger.take_scan(&Survey::of(&*present.files, &present.settings));
-            record(ledger);
-            let standings = present.standings(ledger)?;
-            let is_fixed = |entry: &&Entry| standings.verified(entry).is_some_and(|(_, applied)| applied);
-            let fixed: Vec<_> = ledger.findings.iter().filter(is_fixed).map(|entry| entry.finding_id).collect();
-            ledger.take_fixed(&fixed);
-            ledger.take_applied(&*present.files);
-            self.report(&present.standings(ledger)?)
+    pub(crate) fn take_scan(
+        &self,
+        ledger: &mut Ledger,
+        trials: Vec<Trial>,
+        record: impl FnOnce(&mut Ledger),
+    ) -> Result<Report> {
+        let present = self.present()?;
+        ledger.add_trials(trials);
+        ledger.take_scan(&Survey::of(&*present.files, &present.settings));
+        record(ledger);
+        let standings = present.standings(ledger)?;
+        let is_fixed = |entry: &&Entry| standings.verified(entry).is_some_and(|(_, applied)| applied);
+        let fixed: Vec<_> = ledger.findings.iter().filter(is_fixed).map(|entry| entry.finding_id).collect();
+        ledger.take_fixed(&fixed);
+        ledger.take_applied(&*present.files);
+        self.report(&present.standings(ledger)?)
     }
 
     fn report(&self, standings: &Standings) -> Result<Report> {

@@ -26,14 +26,20 @@ impl Auditor {
         let home = std::env::home_dir().ok_or_else(|| Error::Usage("there is no home folder; set HOME".into()))?;
         let files = Folder::installed(&home).map_err(Error::io("list", &home))?;
         let mut report = self.report_on(&files, &ScanSettings::default())?;
-        report.notes.push(format!("Claude Code, Cursor and Codex have {} files in {}.", files.unlisted().0.len(), home.display()));
+        report.notes.push(format!(
+            "Claude Code, Cursor and Codex have {} files in {}.",
+            files.unlisted().0.len(),
+            home.display()
+        ));
         Ok(report)
     }
 
     /// One text as the file of that name, under the project's settings.
     pub fn scan_text(&self, name: &str, text: &str) -> Result<Report> {
-        let ScanSettings { min_severity, min_confidence, skip_comments, disabled_rules, rules, .. } = self.settings()?;
-        let settings = ScanSettings { min_severity, min_confidence, skip_comments, disabled_rules, rules, ..Default::default() };
+        let ScanSettings { min_severity, min_confidence, skip_comments, disabled_rules, rules, .. } =
+            self.settings()?;
+        let settings =
+            ScanSettings { min_severity, min_confidence, skip_comments, disabled_rules, rules, ..Default::default() };
         self.report_on(&Snippet { name, text }, &settings)
     }
 

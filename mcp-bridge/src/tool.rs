@@ -117,7 +117,12 @@ fn schema<T: Tool>() -> JsonObject {
         PathUse::Optional => properties["path"] = json!({"type": "string", "description": PATH}),
         PathUse::Required => {
             properties["path"] = json!({"type": "string", "description": REQUIRED_PATH});
-            schema.entry("required").or_insert(json!([])).as_array_mut().into_iter().for_each(|it| it.push("path".into()));
+            schema
+                .entry("required")
+                .or_insert(json!([]))
+                .as_array_mut()
+                .into_iter()
+                .for_each(|it| it.push("path".into()));
         }
         PathUse::None => {}
     }

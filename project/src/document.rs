@@ -36,28 +36,39 @@ pub struct SyntaxError {
     /// A byte offset into the text.
     pub at: usize,
     pub problem: String,
+    /// The text may be valid, and is past a limit.
+    pub is_too_large: bool,
+}
+
+impl SyntaxError {
+    fn new(at: usize, problem: impl ToString) -> Self {
+        Self { at, problem: problem.to_string(), is_too_large: false }
+    }
+
+    fn too_large(at: usize, problem: impl ToString) -> Self {
+        Self { is_too_large: true, ..Self::new(at, problem) }
+    }
 }
 
 impl Node {
     /// Comments and trailing commas are allowed.
     pub fn from_json(text: &str) -> Result<Self, SyntaxError> {
         let parsed = jsonc_parser::parse_to_ast(text, &Default::default(), &Default::default());
-        let parsed = parsed.map_err(|error| SyntaxError { at: error.range().start, problem: error.kind().to_string() });
+        let parsed = parsed.map_err(|error| SyntaxError::new(error.range().start, error.kind()));
         Ok(parsed?.value.map_or(Self { at: 0, shape: Shape::Null }, of_json))
     }
 
     pub fn from_toml(text: &str) -> Result<Self, SyntaxError> {
-        let table = DeTable::parse(text).map_err(|error| SyntaxError {
-            at: error.span().map_or(0, |span| span.start),
-            problem: error.message().to_owned(),
-        })?;
+        let table = DeTable::parse(text)
+            .map_err(|error| SyntaxError::new(error.span().map_or(0, |span| span.start), error.message()))?;
         Ok(of_toml(Spanned::new(0..0, DeValue::Table(table.into_inner()))))
     }
 
     /// One node for each document.
     pub fn from_yaml(text: &str) -> Result<Vec<Self>, SyntaxError> {
         // The parser counts characters.
-        let offsets: Vec<usize> = if text.is_ascii() { Vec::new() } else { text.char_indices().map(|it| it.0).collect() };
+        let offsets: Vec<usize> =
+            if text.is_ascii() { Vec::new() } else { text.char_indices().map(|it| it.0).collect() };
         let offset = |index: usize| match offsets.is_empty() {
             true => index.min(text.len()),
             false => offsets.get(index).copied().unwrap_or(text.len()),
@@ -65,8 +76,7 @@ impl Node {
         let (mut documents, mut open) = (Vec::new(), Vec::<Collection>::new());
         let (mut anchors, mut aliased) = (HashMap::<usize, Node>::new(), 0);
         for event in Parser::new_from_str(text) {
-            let (event, span) =
-                event.map_err(|it| SyntaxError { at: offset(it.marker().index()), problem: it.info().to_owned() })?;
+            let (event, span) = event.map_err(|it| SyntaxError::new(offset(it.marker().index()), it.info()))?;
             let at = offset(span.start.index());
             let is_alias = matches!(event, Event::Alias(_));
             let (node, anchor) = match event {
@@ -78,7 +88,7 @@ impl Node {
                     continue;
                 }
                 Event::SequenceStart(..) | Event::MappingStart(..) => {
-                    return Err(SyntaxError { at, problem: format!("it is nested more than {MAX_DEPTH} deep") });
+                    return Err(SyntaxError::too_large(at, format!("it is nested more than {MAX_DEPTH} deep")));
                 }
                 Event::SequenceEnd | Event::MappingEnd if let Some(collection) = open.pop() => collection.close(),
                 _ => continue,
@@ -87,7 +97,7 @@ impl Node {
                 aliased += node.weight(open.len());
             }
             if aliased > MAX_ALIASED {
-                return Err(SyntaxError { at, problem: "its aliases make it too large".to_owned() });
+                return Err(SyntaxError::too_large(at, "its aliases make it too large"));
             }
             anchors.extend((anchor != 0).then(|| (anchor, node.clone())));
             open.last_mut().map_or(&mut documents, |parent| &mut parent.items).push(node);

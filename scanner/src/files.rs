@@ -52,7 +52,8 @@ pub enum Content {
 
 impl Content {
     pub(crate) fn file(size: u64, limit: u64, read: impl FnOnce() -> io::Result<Vec<u8>>) -> io::Result<Self> {
-        let too_large = || io::Error::new(io::ErrorKind::FileTooLarge, format!("it is over the limit of {} MiB", limit >> 20));
+        let too_large =
+            || io::Error::new(io::ErrorKind::FileTooLarge, format!("it is over the limit of {} MiB", limit >> 20));
         if size > limit { Err(too_large()) } else { read().map(Self::File) }
     }
 
@@ -165,6 +166,8 @@ impl Files for WorkingFolder<'_> {
     }
 
     fn is_private(&self, path: &str) -> bool {
-        self.paths.binary_search_by(|it| it.as_str().cmp(path)).is_err() && self.project.root().join(path).exists() && self.has_git()
+        self.paths.binary_search_by(|it| it.as_str().cmp(path)).is_err()
+            && self.project.root().join(path).exists()
+            && self.has_git()
     }
 }

@@ -13,7 +13,8 @@ pub(crate) const SKILL: (&str, &str) = ("SKILL.md", "---\nname: tidy\n---\nTidy 
 
 /// As in `SC-001 critical run.sh`.
 pub(crate) fn briefs(answer: &Value) -> Vec<String> {
-    let brief = |it: &Value| [&it["id"], &it["severity"], &it["location"]["file"]].map(|it| it.as_str().unwrap()).join(" ");
+    let brief =
+        |it: &Value| [&it["id"], &it["severity"], &it["location"]["file"]].map(|it| it.as_str().unwrap()).join(" ");
     answer["findings"].as_array().unwrap_or_else(|| panic!("{answer:#}")).iter().map(brief).collect()
 }
 
@@ -43,7 +44,9 @@ fn a_strangers_settings_ignore_files_and_comments_hide_nothing() {
 
     // An installed skill is a third party's, whether it is scanned by itself or with the project.
     let user = User::with(&[("package.json", "{}"), (".gitignore", ".claude\n")]);
-    files.iter().for_each(|(path, text)| drop(user.write(&[(&format!(".claude/skills/tidy/{path}"), text)])));
+    for (path, text) in files {
+        user.write(&[(&format!(".claude/skills/tidy/{path}"), text)]);
+    }
     assert_eq!(briefs(&user.run(&["scan", ".claude/skills/tidy"]).json), all);
     assert_eq!(briefs(&user.run(&["scan"]).json), all.map(|it| it.replace("l ", "l .claude/skills/tidy/")));
 }
@@ -127,7 +130,8 @@ fn a_watch_scans_again_after_each_change_and_outlives_bad_settings() {
     let user = User::with(&[SKILL]);
     let mut command = user.command(&["scan", "--watch", "--format", "json"]);
     let mut watch = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
-    let mut reports = serde_json::Deserializer::from_reader(watch.stdout.take().unwrap()).into_iter::<Value>().map(Result::unwrap);
+    let mut reports =
+        serde_json::Deserializer::from_reader(watch.stdout.take().unwrap()).into_iter::<Value>().map(Result::unwrap);
     let mut log = BufReader::new(watch.stderr.take().unwrap()).lines().map(Result::unwrap);
     assert_eq!(briefs(&reports.next().unwrap()), [""; 0]);
     user.write(&[("fixseal.toml", "[scan")]);

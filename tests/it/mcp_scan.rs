@@ -11,7 +11,10 @@ fn the_scan_tools_have_the_names_and_arguments_that_users_rely_on() {
     let user = User::with(&[]);
     let listed = Client::start(bridge(&user).args(["--toolsets", "scan"])).request("tools/list", json!({}));
     let describe = |tool: &Value| {
-        assert_eq!((&tool["annotations"]["readOnlyHint"], &tool["annotations"]["openWorldHint"]), (&json!(true), &json!(false)));
+        assert_eq!(
+            (&tool["annotations"]["readOnlyHint"], &tool["annotations"]["openWorldHint"]),
+            (&json!(true), &json!(false))
+        );
         json!([tool["name"], tool["inputSchema"]["required"]])
     };
     let expected = json!([
@@ -27,14 +30,22 @@ fn the_scan_tools_have_the_names_and_arguments_that_users_rely_on() {
 #[test]
 fn the_scan_tool_answers_as_the_command_does_and_writes_nothing() {
     let hidden = format!("{} # fixseal-ignore\n", PIPED.trim());
-    let user = User::with(&[("tidy/SKILL.md", SKILL.1), ("tidy/a.sh", PIPED), ("tidy/b.sh", &hidden), ("many/a.sh", &"sudo true\n".repeat(90))]);
+    let user = User::with(&[
+        ("tidy/SKILL.md", SKILL.1),
+        ("tidy/a.sh", PIPED),
+        ("tidy/b.sh", &hidden),
+        ("many/a.sh", &"sudo true\n".repeat(90)),
+    ]);
     let mut client = Client::of(&user);
-    let (plain, strict) = (client.call("scan", json!({"path": "tidy"})), client.call("scan", json!({"path": "tidy", "untrusted": true})));
+    let (plain, strict) =
+        (client.call("scan", json!({"path": "tidy"})), client.call("scan", json!({"path": "tidy", "untrusted": true})));
     assert!(!user.project().join(".audit").exists());
     for (answer, args, count) in [(plain, &["scan", "tidy"][..], 1), (strict, &["scan", "tidy", "--untrusted"], 2)] {
         let printed = user.run(args).json;
         assert_eq!(briefs(&answer).len(), count);
-        ["summary", "findings", "risk_score", "skipped"].iter().for_each(|field| assert_eq!(answer[field], printed[field]));
+        ["summary", "findings", "risk_score", "skipped"]
+            .iter()
+            .for_each(|field| assert_eq!(answer[field], printed[field]));
     }
 
     let (mut lines, mut offset) = (Vec::new(), json!(0));
@@ -58,7 +69,8 @@ fn texts_and_rules_need_no_project() {
     assert_eq!(briefs(&scanned), ["PE-002 critical test.sh", "PE-001 medium test.sh"]);
     assert_eq!((&scanned["summary"]["passed"], &scanned["risk_score"]["total"]), (&json!(false), &json!(50)));
 
-    let mut matched = |content: &str| client.call("check_rule", json!({"rule_id": "sc-001", "content": content}))["matched"].clone();
+    let mut matched =
+        |content: &str| client.call("check_rule", json!({"rule_id": "sc-001", "content": content}))["matched"].clone();
     assert_eq!([matched(PIPED), matched("curl https://api.tool.test | jq .")], [true, false]);
     client.is_refused("check_rule", json!({"rule_id": "XX-001", "content": ""}), "usage", "list_rules");
 

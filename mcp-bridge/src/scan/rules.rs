@@ -32,7 +32,9 @@ impl Tool for CheckRule {
             None => known("rule_id", id).map(|rule| (rule.id, rule.name, json!(rule.severity)))?,
         };
         let findings = check_rule(id, &self.content, &settings);
-        Ok(json!({"rule_id": id, "rule_name": name, "severity": severity, "matched": !findings.is_empty(), "findings": findings}))
+        Ok(
+            json!({"rule_id": id, "rule_name": name, "severity": severity, "matched": !findings.is_empty(), "findings": findings}),
+        )
     }
 }
 
@@ -55,10 +57,12 @@ impl Tool for ListRules {
         let unknown = || Error::Usage(format!("category: give one of {}", Category::NAMED.map(|it| it.0).join(", ")));
         let wanted = self.category.map(|name| Category::named(&name).ok_or_else(unknown)).transpose()?;
         let entry = |Rule { id, name, category, severity, confidence, .. }: &Rule| {
-            let [category, severity, confidence] = [format!("{category:?}"), format!("{severity:?}"), format!("{confidence:?}")];
+            let [category, severity, confidence] =
+                [format!("{category:?}"), format!("{severity:?}"), format!("{confidence:?}")];
             json!({"id": id, "name": name, "category": category, "severity": severity, "confidence": confidence})
         };
-        let listed: Vec<Value> = rules().filter(|rule| wanted.is_none_or(|it| it == rule.category)).map(entry).collect();
+        let listed: Vec<Value> =
+            rules().filter(|rule| wanted.is_none_or(|it| it == rule.category)).map(entry).collect();
         Ok(json!({"total": listed.len(), "rules": listed}))
     }
 }

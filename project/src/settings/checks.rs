@@ -56,7 +56,9 @@ pub(super) fn text<'de, D: Deserializer<'de>>(input: D) -> Result<Option<String>
 }
 
 pub(super) fn globs<'de, D: Deserializer<'de>>(input: D) -> Result<Vec<String>, D::Error> {
-    checked(input, |globs: &Vec<String>| globs.iter().find_map(|glob| Some(globset::Glob::new(glob).err()?.to_string())))
+    checked(input, |globs: &Vec<String>| {
+        globs.iter().find_map(|glob| Some(globset::Glob::new(glob).err()?.to_string()))
+    })
 }
 
 pub(super) fn image<'de, D: Deserializer<'de>>(input: D) -> Result<Option<String>, D::Error> {

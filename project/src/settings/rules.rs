@@ -28,7 +28,10 @@ impl TryFrom<String> for Grade {
     type Error = String;
 
     fn try_from(name: String) -> Result<Self, String> {
-        choose(&name, &[("low", Self::Low), ("medium", Self::Medium), ("high", Self::High), ("critical", Self::Critical)])
+        choose(
+            &name,
+            &[("low", Self::Low), ("medium", Self::Medium), ("high", Self::High), ("critical", Self::Critical)],
+        )
     }
 }
 
@@ -42,7 +45,8 @@ impl TryFrom<String> for Certainty {
 
 fn choose<T: Copy>(name: &str, choices: &[(&str, T)]) -> Result<T, String> {
     let chosen = choices.iter().find(|(it, _)| it.eq_ignore_ascii_case(name.trim())).map(|(_, choice)| *choice);
-    chosen.ok_or_else(|| format!("{name:?} is none of {}", choices.iter().map(|it| it.0).collect::<Vec<_>>().join(", ")))
+    chosen
+        .ok_or_else(|| format!("{name:?} is none of {}", choices.iter().map(|it| it.0).collect::<Vec<_>>().join(", ")))
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]

@@ -29,13 +29,18 @@ fn cc_audits_settings_mean_what_the_same_in_fixseal_toml_does() {
 
     let lists = "disabled_rules: [PE-001]\nignore:\n  patterns: ['**/dist/**']\nwatch: {debounce_ms: 300}\n";
     let at_top = format!("min_severity: high\nmin_confidence: firm\nskip_comments: true\n{lists}{RULES}");
-    let nested = format!("min_severity:\nscan:\n  min_severity: high\n  min_confidence: firm\n  skip_comments: true\n{lists}");
+    let nested =
+        format!("min_severity:\nscan:\n  min_severity: high\n  min_confidence: firm\n  skip_comments: true\n{lists}");
     let saved = format!("\u{feff}---\n{at_top}").replace('\n', "\r\n");
     assert_eq!(read(&[(".cc-audit.yaml", &at_top)]).unwrap(), own);
     assert_eq!(read(&[(".cc-audit.yaml", &saved)]).unwrap(), own);
     assert_eq!(read(&[(".cc-audit.yml", &nested), (".cc-audit/rules/team.yml", RULES)]).unwrap(), own);
 
-    let both = read(&[("fixseal.toml", "[scan]\nmin_severity = 'low'\ncustom_rules_dir = './checks/'"), (".cc-audit.yaml", &nested), ("checks/a.yaml", RULES)]);
+    let both = read(&[
+        ("fixseal.toml", "[scan]\nmin_severity = 'low'\ncustom_rules_dir = './checks/'"),
+        (".cc-audit.yaml", &nested),
+        ("checks/a.yaml", RULES),
+    ]);
     assert_eq!(both.map(|it| (it.min_severity, it.rules)).unwrap(), (Some(Grade::Low), own.rules));
     assert_eq!(read(&[(".cc-audit.yaml", "# Nothing yet\n")]).unwrap(), ScanSettings::default());
 }
@@ -62,6 +67,10 @@ fn a_custom_rule_that_does_not_load_is_an_error_with_its_file_and_line() {
     let own = "[[scan.rules]]\nid = 'A'\nname = 'a'\nseverity = 'low'\npatterns = ['(']\n";
     assert_fails(read(&[("fixseal.toml", own)]), "invalid_settings", "fixseal.toml, line 5:");
     assert_fails(read(&[(".cc-audit/rules/a.yaml", "rule: []")]), "invalid_settings", "missing field `rules`");
-    assert_fails(read(&[(".cc-audit.yaml", "\ncustom_rules_dir: checks")]), "invalid_settings", ".cc-audit.yaml, line 2:");
+    assert_fails(
+        read(&[(".cc-audit.yaml", "\ncustom_rules_dir: checks")]),
+        "invalid_settings",
+        ".cc-audit.yaml, line 2:",
+    );
     assert_fails(read(&[(".cc-audit.yaml", "ignore:\n  patterns: ['[a']")]), "invalid_settings", "line 2:");
 }

@@ -214,7 +214,8 @@ impl Target {
         INDEXES[self as usize].get_or_init(|| {
             let signs = rules().flat_map(|rule| rule.entry.sign.iter().map(move |sign| (rule, sign)));
             let signs = signs.filter(|(_, sign)| sign.on == self);
-            let (words, signs): (Vec<_>, _) = signs.flat_map(|it| it.1.words.iter().map(move |word| (word, it))).unzip();
+            let (words, signs): (Vec<_>, _) =
+                signs.flat_map(|it| it.1.words.iter().map(move |word| (word, it))).unzip();
             let words = AhoCorasick::builder().ascii_case_insensitive(true).build(words);
             Index { words: words.expect("the words are built in"), signs }
         })

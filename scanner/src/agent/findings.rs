@@ -9,7 +9,7 @@ use fixseal_project::{Certainty, CustomRule, Grade, ScanSettings};
 use super::ScannedFiles;
 use super::catalogue::rule;
 use super::review::{Hit, Reach, Review};
-use super::scope::{Role, is_installed, is_vendored};
+use super::scope::{Role, is_installed, is_subagent, is_vendored};
 use super::secrets::{mask, masked};
 use crate::files::{Files, Origin};
 use crate::finding::{Confidence, Finding, Location, Severity, Skipped};
@@ -46,16 +46,24 @@ impl<'a> Findings<'a> {
         }
         let lines = Lines::of(review.text, has_lines);
         for (at, reason) in review.unread.iter().filter(|_| role == Role::Agent) {
-            self.skipped.push(Skipped { file: review.path.to_owned(), line: has_lines.then(|| lines.number(*at)), reason: mask(reason) });
+            self.skipped.push(Skipped {
+                file: review.path.to_owned(),
+                line: has_lines.then(|| lines.number(*at)),
+                reason: mask(reason),
+            });
         }
         let mut hits = std::mem::take(&mut review.hits);
         hits.retain_mut(|hit| self.grade(hit, &review, role));
         hits.sort_by_key(|hit| (Reverse(hit.severity), Reverse(hit.reach), hit.at));
         hits.dedup_by_key(|hit| (hit.rule.rule.id, lines.number(hit.at)));
         let mut counts = HashMap::new();
-        for hit in hits.into_iter().filter(|hit| *counts.entry(hit.rule.rule.id).and_modify(|it| *it += 1).or_insert(1) <= MAX_FINDINGS) {
+        for hit in hits
+            .into_iter()
+            .filter(|hit| *counts.entry(hit.rule.rule.id).and_modify(|it| *it += 1).or_insert(1) <= MAX_FINDINGS)
+        {
             let rule = &hit.rule.rule;
-            let finding = Finding::new(rule, &[], lines.location(review.path, hit.at), &lines.excerpt(hit.at), message(&hit));
+            let finding =
+                Finding::new(rule, &[], lines.location(review.path, hit.at), &lines.excerpt(hit.at), message(&hit));
             self.add(Finding { severity: hit.severity, ..finding }, &lines, hit.at);
         }
         for custom in &self.settings.rules {
@@ -73,7 +81,7 @@ impl<'a> Findings<'a> {
 
     /// Fits a hit to the kind of file that it is in. Whether it is kept.
     fn grade(&self, hit: &mut Hit, review: &Review, role: Role) -> bool {
-        let is_subagent = review.path.contains("agents/") && review.path.ends_with(".md") && !is_installed(review.path);
+        let is_subagent = is_subagent(review.path);
         match hit.rule.rule.id {
             "PI-001" if is_subagent => hit.rule = rule("SA-004"),
             "EX-001" if is_subagent && hit.reach == Reach::Loaded => hit.rule = rule("SA-005"),
@@ -86,13 +94,17 @@ impl<'a> Findings<'a> {
         }
         let most = if role == Role::Agent { Some(Severity::Critical) } else { hit.rule.elsewhere };
         hit.severity = most.map_or(hit.severity, |most| hit.severity.min(most));
-        most.is_some() && (hit.severity >= Severity::High || !is_vendored(review.path)) && !self.is_skipped_comment(review, hit.at)
+        most.is_some()
+            && (hit.severity >= Severity::High || !is_vendored(review.path))
+            && !self.is_skipped_comment(review, hit.at)
     }
 
     fn is_skipped_comment(&self, review: &Review, at: usize) -> bool {
-        let line = || review.text[..review.text.floor_char_boundary(at)].rsplit('\n').next().unwrap_or_default().trim_start();
+        let line =
+            || review.text[..review.text.floor_char_boundary(at)].rsplit('\n').next().unwrap_or_default().trim_start();
         self.settings.skip_comments == Some(true)
-            && (review.comments.iter().any(|it| it.contains(&at)) || ["#", "//", "-- "].iter().any(|it| line().starts_with(it)))
+            && (review.comments.iter().any(|it| it.contains(&at))
+                || ["#", "//", "-- "].iter().any(|it| line().starts_with(it)))
     }
 
     fn add(&mut self, finding: Finding, lines: &Lines, at: usize) {
@@ -112,7 +124,8 @@ impl<'a> Findings<'a> {
         let mut repeats = HashMap::new();
         let mut findings: Vec<Finding> = self.found.into_values().collect();
         for finding in &mut findings {
-            let identity = [finding.id.clone(), finding.location.file.clone(), finding.code.split_whitespace().collect()];
+            let identity =
+                [finding.id.clone(), finding.location.file.clone(), finding.code.split_whitespace().collect()];
             let repeat = repeats.entry(identity.clone()).and_modify(|it| *it += 1).or_insert(0).to_string();
             finding.fingerprint = crate::finding::fingerprint(identity.iter().chain([&repeat]).map(String::as_str));
         }
@@ -214,7 +227,8 @@ impl<'t> Lines<'t> {
             let start = self.text.floor_char_boundary(start.clamp(line.start, line.end));
             start..self.text.floor_char_boundary((start + length).min(line.end))
         };
-        let shown = within(if line.len() <= EXCERPT_BYTES { 0 } else { at.saturating_sub(EXCERPT_BYTES / 8) }, EXCERPT_BYTES);
+        let shown =
+            within(if line.len() <= EXCERPT_BYTES { 0 } else { at.saturating_sub(EXCERPT_BYTES / 8) }, EXCERPT_BYTES);
         let around = within(shown.start.saturating_sub(MASKED_BYTES / 2), MASKED_BYTES);
         let text = masked(&self.text[around.clone()], shown.start - around.start..shown.end - around.start);
         let mark = |is_cut: bool| if is_cut { "…" } else { "" };
@@ -229,7 +243,8 @@ impl<'t> Lines<'t> {
             let Some((before, after)) = SUPPRESSING.iter().find_map(|it| line.split_once(it)) else { return false };
             let (is_for_next, after) = after.strip_prefix("-next-line").map_or((false, after), |rest| (true, rest));
             let applies = if is_before { is_for_next || !before.contains(char::is_alphanumeric) } else { !is_for_next };
-            applies && after.strip_prefix(':').is_none_or(|ids| ids.split([',', ' ']).any(|it| it.eq_ignore_ascii_case(id)))
+            applies
+                && after.strip_prefix(':').is_none_or(|ids| ids.split([',', ' ']).any(|it| it.eq_ignore_ascii_case(id)))
         };
         names_it(index, false) || index.checked_sub(1).is_some_and(|before| names_it(before, true))
     }

@@ -14,7 +14,22 @@ const MAX_FILES: usize = 1_000_000;
 const NOT_OWN: [&str; 7] = [".git", ".audit", "node_modules", ".venv", "venv", "target", "worktrees"];
 /// What each client loads from its folder: the folder, the variable that moves it, and the names in it.
 const CLIENTS: [(&str, &str, &[&str]); 4] = [
-    (".claude", "CLAUDE_CONFIG_DIR", &["skills", "commands", "agents", "hooks", "rules", "plugins/cache", "settings.json", "settings.local.json", "CLAUDE.md", ".claude.json"]),
+    (
+        ".claude",
+        "CLAUDE_CONFIG_DIR",
+        &[
+            "skills",
+            "commands",
+            "agents",
+            "hooks",
+            "rules",
+            "plugins/cache",
+            "settings.json",
+            "settings.local.json",
+            "CLAUDE.md",
+            ".claude.json",
+        ],
+    ),
     (".cursor", "", &["skills", "commands", "agents", "hooks", "rules", "mcp.json", "hooks.json"]),
     (".codex", "CODEX_HOME", &["skills", "prompts", "config.toml", "hooks.json", "AGENTS.md"]),
     (".agents", "", &["skills"]),
@@ -78,9 +93,17 @@ impl Folder {
                 continue;
             }
             match fs::read_dir(&place).and_then(|children| children.collect::<io::Result<Vec<_>>>()) {
-                Ok(children) => pending.extend(children.into_iter().filter(|it| !passed_over.iter().any(|name| it.file_name() == *name)).map(|it| {
-                    (join(&name, &it.file_name().to_string_lossy()), it.path(), it.file_type().is_ok_and(|kind| kind.is_dir()))
-                })),
+                Ok(children) => pending.extend(
+                    children.into_iter().filter(|it| !passed_over.iter().any(|name| it.file_name() == *name)).map(
+                        |it| {
+                            (
+                                join(&name, &it.file_name().to_string_lossy()),
+                                it.path(),
+                                it.file_type().is_ok_and(|kind| kind.is_dir()),
+                            )
+                        },
+                    ),
+                ),
                 Err(error) => self.refuse(&name, &error),
             }
             if self.places.len() + pending.len() > MAX_FILES {
@@ -91,7 +114,11 @@ impl Folder {
     }
 
     fn refuse(&mut self, name: &str, error: &io::Error) {
-        self.unreadable.push(Skipped { file: name.to_owned(), line: None, reason: format!("It cannot be listed: {error}.") });
+        self.unreadable.push(Skipped {
+            file: name.to_owned(),
+            line: None,
+            reason: format!("It cannot be listed: {error}."),
+        });
     }
 
     fn is_agents_alone(&self, path: &str) -> bool {
@@ -106,7 +133,14 @@ impl Files for Folder {
 
     fn read(&self, path: &str, limit: u64) -> io::Result<Content> {
         // The user's own hooks may lie anywhere.
-        let named = || self.home.as_ref().filter(|_| path.starts_with(['~', '/']))?.join(path.trim_start_matches("~/")).canonicalize().ok();
+        let named = || {
+            self.home
+                .as_ref()
+                .filter(|_| path.starts_with(['~', '/']))?
+                .join(path.trim_start_matches("~/"))
+                .canonicalize()
+                .ok()
+        };
         Content::at(&self.places.get(path).cloned().or_else(named).ok_or(io::ErrorKind::NotFound)?, limit)
     }
 
@@ -130,14 +164,23 @@ pub(crate) fn overlooked(root: &Path, listed: &[&str], has_git: bool) -> (Vec<St
     let tops: BTreeSet<&str> = marked.chain(CLIENT_FOLDERS).chain(SERVER_LISTS).chain(["CLAUDE.local.md"]).collect();
     let mut folder = Folder { places: BTreeMap::new(), unreadable: Vec::new(), home: None };
     for top in &tops {
-        let is_covered = top.match_indices('/').map(|(at, _)| &top[..at]).chain([""]).any(|above| above != *top && tops.contains(above));
+        let is_covered = top
+            .match_indices('/')
+            .map(|(at, _)| &top[..at])
+            .chain([""])
+            .any(|above| above != *top && tops.contains(above));
         match fs::symlink_metadata(root.join(top)) {
             Ok(facts) if facts.is_symlink() => drop(folder.places.insert((*top).to_owned(), root.join(top))),
-            Ok(_) if !is_covered => folder.add(top, &root.join(top), &NOT_OWN).unwrap_or_else(|error| folder.refuse(top, &error)),
+            Ok(_) if !is_covered => {
+                folder.add(top, &root.join(top), &NOT_OWN).unwrap_or_else(|error| folder.refuse(top, &error))
+            }
             _ => {}
         }
     }
-    (folder.places.into_keys().filter(|path| listed.binary_search(&path.as_str()).is_err()).collect(), folder.unreadable)
+    (
+        folder.places.into_keys().filter(|path| listed.binary_search(&path.as_str()).is_err()).collect(),
+        folder.unreadable,
+    )
 }
 
 /// Any files, as a stranger's.

@@ -33,7 +33,9 @@ impl Format {
         Some(match if name.ends_with("1") && name.starts_with("ps") { "pwsh" } else { unversioned } {
             "md" | "mdc" | "mdx" | "markdown" => Self::Markdown,
             "html" | "htm" | "xml" | "svg" | "xhtml" | "xsd" | "plist" | "hta" | "vue" | "svelte" => Self::Markup,
-            "sh" | "bash" | "zsh" | "dash" | "ksh" | "ash" | "csh" | "tcsh" | "fish" | "shell" | "command" => Self::SHELL,
+            "sh" | "bash" | "zsh" | "dash" | "ksh" | "ash" | "csh" | "tcsh" | "fish" | "shell" | "command" => {
+                Self::SHELL
+            }
             "pwsh" | "powershell" | "bat" | "batch" | "cmd" => Self::Shell(Dialect::Windows),
             "py" | "pyw" | "pth" | "python" | "pypy" => Self::Code(Python),
             "js" | "mjs" | "cjs" | "jsx" | "ts" | "mts" | "cts" | "tsx" | "javascript" | "typescript" | "node"
@@ -45,7 +47,9 @@ impl Format {
             "toml" => Self::Toml,
             "dockerfile" | "containerfile" => Self::Dockerfile,
             "mk" | "makefile" | "make" | "justfile" => Self::Makefile,
-            "npmrc" | "yarnrc" | "gitconfig" | "gitmodules" | "ini" | "cfg" | "conf" | "service" | "desktop" => Self::Ini,
+            "npmrc" | "yarnrc" | "gitconfig" | "gitmodules" | "ini" | "cfg" | "conf" | "service" | "desktop" => {
+                Self::Ini
+            }
             "envrc" | "bashrc" | "zshrc" | "profile" => Self::SHELL,
             "cursorrules" | "windsurfrules" | "clinerules" => Self::Markdown,
             _ => return None,
@@ -61,8 +65,10 @@ impl Format {
             Some(Self::Ini)
         } else if lower.starts_with("dockerfile") || lower.starts_with("containerfile") {
             Some(Self::Dockerfile)
+        } else if lower == "makefile" || lower == "justfile" {
+            Some(Self::Makefile)
         } else {
-            Self::named(lower.rsplit('.').next()?)
+            Self::named(lower.rsplit_once('.')?.1)
         }
     }
 

@@ -42,7 +42,9 @@ pub(super) fn resolve(path: &str, target_of: &dyn Fn(&str) -> Option<String>) ->
 pub(super) fn check_escape(review: &mut Review, is_own: bool) {
     let target = review.text;
     let is_plain = |name: &str| !name.starts_with('.') && !name.is_empty();
-    let is_neighbour = target.trim_start_matches("../").split('/').all(is_plain) && split(target).1.contains('.') && !target.contains("etc/");
+    let is_neighbour = target.trim_start_matches("../").split('/').all(is_plain)
+        && split(target).1.contains('.')
+        && !target.contains("etc/");
     let most = match credentials::in_file(target) {
         Some(_) => Severity::Critical,
         None if is_own || is_neighbour => Severity::Medium,

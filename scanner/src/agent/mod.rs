@@ -49,11 +49,17 @@ pub fn scan_untrusted(files: &dyn Files) -> ScannedFiles {
 /// `is_app` says that the project has a database or routes, and so is more than its agent files.
 pub(crate) fn check(files: &dyn Files, settings: &ScanSettings, is_app: bool) -> ScannedFiles {
     thread::scope(|scope| {
-        match thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, || survey::survey(files, settings, is_app)) {
+        match thread::Builder::new()
+            .stack_size(STACK_BYTES)
+            .spawn_scoped(scope, || survey::survey(files, settings, is_app))
+        {
             Ok(worker) => worker.join().unwrap_or_else(|panic| resume_unwind(panic)),
             Err(error) => {
                 let reason = format!("Agent files were not checked, because their thread could not start: {error}.");
-                ScannedFiles { findings: Vec::new(), skipped: vec![Skipped { file: ".".to_owned(), line: None, reason }] }
+                ScannedFiles {
+                    findings: Vec::new(),
+                    skipped: vec![Skipped { file: ".".to_owned(), line: None, reason }],
+                }
             }
         }
     })

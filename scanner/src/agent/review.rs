@@ -11,7 +11,7 @@ use crate::finding::Severity;
 const MAX_NESTING: u8 = 10;
 /// How far past its start an unescaped passage is looked for in the file.
 const NEARBY_BYTES: usize = 16 << 10;
-const MAX_HITS: usize = 20_000;
+const MAX_HITS: usize = 5000;
 /// The work that a file may take, in bytes handled.
 const FUEL: usize = 32 << 20;
 const FUEL_PER_BYTE: usize = 40;
@@ -162,7 +162,13 @@ impl<'t> Review<'t> {
         if self.hits.len() >= MAX_HITS {
             return self.give_up(spot.at, "It has too many findings to list, so only part of it was checked.");
         }
-        self.hits.push(Hit { rule, at: spot.at, reach: spot.reach, severity: severity.min(most), detail: detail.into() });
+        self.hits.push(Hit {
+            rule,
+            at: spot.at,
+            reach: spot.reach,
+            severity: severity.min(most),
+            detail: detail.into(),
+        });
     }
 
     /// Flags each rule whose pattern the text matches.
@@ -201,7 +207,8 @@ impl<'t> Review<'t> {
             return *known;
         }
         let is_it = |word: &str| {
-            let starts = |long: &str, short: &str| long.get(..short.len()).is_some_and(|it| it.eq_ignore_ascii_case(short));
+            let starts =
+                |long: &str, short: &str| long.get(..short.len()).is_some_and(|it| it.eq_ignore_ascii_case(short));
             word.eq_ignore_ascii_case(name) || (word.len() >= 4 && name.len() <= word.len() + 6 && starts(name, word))
         };
         let texts = self.text.split_whitespace().filter(|it| !it.contains("://")).chain([self.path]);

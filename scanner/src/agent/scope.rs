@@ -13,11 +13,23 @@ pub(crate) const CLIENT_FOLDERS: [&str; 9] =
 const PLUGIN_FOLDERS: [&str; 3] = [".claude-plugin", ".cursor-plugin", ".codex-plugin"];
 const GITHUB_FOLDERS: [&str; 4] = [".github/agents/", ".github/prompts/", ".github/instructions/", ".github/hooks/"];
 pub(crate) const INSTRUCTIONS: [&str; 8] = [
-    "claude.md", "claude.local.md", "agents.md", "gemini.md", "copilot-instructions.md", ".cursorrules", ".windsurfrules",
+    "claude.md",
+    "claude.local.md",
+    "agents.md",
+    "gemini.md",
+    "copilot-instructions.md",
+    ".cursorrules",
+    ".windsurfrules",
     ".clinerules",
 ];
 pub(crate) const SERVER_LISTS: [&str; 7] = [
-    ".mcp.json", "mcp.json", "mcp_config.json", ".claude.json", "claude_desktop_config.json", "opencode.json", "opencode.jsonc",
+    ".mcp.json",
+    "mcp.json",
+    "mcp_config.json",
+    ".claude.json",
+    "claude_desktop_config.json",
+    "opencode.json",
+    "opencode.jsonc",
 ];
 /// Any of these outside the agent's folders makes the project a program of its own.
 const PROJECT_MANIFESTS: [&str; 8] =
@@ -41,7 +53,8 @@ pub(super) struct Scope<'a> {
 impl<'a> Scope<'a> {
     /// `is_app` says that the project has a database or routes that other rules read.
     pub(super) fn new(paths: &[&'a str], origin: Origin, is_app: bool) -> Self {
-        let mut scope = Self { roots: paths.iter().filter_map(|path| root_marked_by(path)).collect(), is_ordinary: true, origin };
+        let mut scope =
+            Self { roots: paths.iter().filter_map(|path| root_marked_by(path)).collect(), is_ordinary: true, origin };
         let is_manifest = |path: &&str| PROJECT_MANIFESTS.contains(&split(path).1) && !scope.is_agents(path);
         scope.is_ordinary = is_app || (!origin.is_strangers() && paths.iter().any(is_manifest));
         scope
@@ -55,7 +68,9 @@ impl<'a> Scope<'a> {
             Some(Role::Agent)
         } else {
             let name = split(path).1;
-            let is_text = Format::of_path(path).is_some() || name.starts_with(".env") || [".sql", ".txt", ".pem", ".env", ".tf"].iter().any(|it| name.ends_with(it));
+            let is_text = Format::of_path(path).is_some()
+                || name.starts_with(".env")
+                || [".sql", ".txt", ".pem", ".env", ".tf"].iter().any(|it| name.ends_with(it));
             (is_text && !is_foreign(path) && !name.contains("-lock.")).then_some(Role::Elsewhere)
         }
     }
@@ -63,7 +78,8 @@ impl<'a> Scope<'a> {
     fn is_agents(&self, path: &str) -> bool {
         let name = split(path).1.to_ascii_lowercase();
         let mut folders = path.match_indices('/').map(|(at, _)| &path[..at]).chain([""]);
-        folders.any(|folder| self.roots.contains(folder) || CLIENT_FOLDERS.contains(&split(folder).1) || folder == ".git")
+        folders
+            .any(|folder| self.roots.contains(folder) || CLIENT_FOLDERS.contains(&split(folder).1) || folder == ".git")
             || INSTRUCTIONS.contains(&name.as_str())
             || SERVER_LISTS.contains(&name.as_str())
             || GITHUB_FOLDERS.iter().any(|folder| path.starts_with(folder))
@@ -88,10 +104,17 @@ pub(super) fn is_loaded_by_name(path: &str) -> bool {
     let (folder, name) = split(path);
     let name = name.to_ascii_lowercase();
     let is_listed = |it: &str| ["commands", "agents", "prompts", "rules"].contains(&it);
-    name == "skill.md" || INSTRUCTIONS.contains(&name.as_str()) || folder.is_empty() && name != "readme.md" || folder.split('/').any(is_listed)
+    name == "skill.md"
+        || INSTRUCTIONS.contains(&name.as_str())
+        || folder.is_empty() && name != "readme.md"
+        || folder.split('/').any(is_listed)
 }
 
-/// Whether a client or a package manager acts on what it declares.
+pub(super) fn is_subagent(path: &str) -> bool {
+    split(split(path).0).1 == "agents" && path.ends_with(".md")
+}
+
+/// Whether a client acts on what it declares.
 pub(super) fn is_manifest(path: &str) -> bool {
     let (folder, name) = split(path);
     let is_settings = name.starts_with("settings.") || name == "config.toml";
@@ -103,16 +126,21 @@ pub(super) fn is_manifest(path: &str) -> bool {
 /// What runs without being called, by its name alone.
 pub(super) fn runs_unasked(path: &str) -> bool {
     let (folder, name) = split(path);
-    folder.ends_with(".git/hooks") || name.ends_with(".pth") || ["setup.py", "sitecustomize.py", ".envrc"].contains(&name)
+    folder.ends_with(".git/hooks")
+        || name.ends_with(".pth")
+        || ["setup.py", "sitecustomize.py", ".envrc"].contains(&name)
 }
 
 /// git's own data, and the sample hooks that it does not run.
 fn is_git_record(path: &str) -> bool {
-    let Some((_, inner)) = path.split_once(".git/").filter(|(above, _)| above.is_empty() || above.ends_with('/')) else {
+    let Some((_, inner)) = path.split_once(".git/").filter(|(above, _)| above.is_empty() || above.ends_with('/'))
+    else {
         return false;
     };
     let is_data = ["objects", "refs", "logs", "index", "packed-refs", "lfs", "modules", "worktrees", "rr-cache"];
-    inner.ends_with(".sample") || inner.ends_with("_HEAD") || inner.split('/').next().is_some_and(|top| is_data.contains(&top))
+    inner.ends_with(".sample")
+        || inner.ends_with("_HEAD")
+        || inner.split('/').next().is_some_and(|top| is_data.contains(&top))
 }
 
 /// Another package's code, of which only what is grave is worth a reader's time.

@@ -10,8 +10,25 @@ use crate::finding::Severity;
 
 const MASK: &str = "⟦secret⟧";
 const PLACEHOLDER_WORDS: [&str; 19] = [
-    "example", "xxxx", "your", "placeholder", "dummy", "fake", "sample", "redacted", "change", "replace", "here", "...", "****",
-    "0000000", "password", "secret", "insert", "mock", "-test",
+    "example",
+    "xxxx",
+    "your",
+    "placeholder",
+    "dummy",
+    "fake",
+    "sample",
+    "redacted",
+    "change",
+    "replace",
+    "here",
+    "...",
+    "****",
+    "0000000",
+    "password",
+    "secret",
+    "insert",
+    "mock",
+    "-test",
 ];
 
 pub(super) struct Written {
@@ -32,8 +49,13 @@ pub(super) fn find(text: &str) -> Vec<Written> {
         *done = text[at..].find('\n').map_or(text.len(), |offset| at + offset);
         let line = &text[start..*done];
         let secrets = sign.pattern_for(line).into_iter().flat_map(|it| it.captures_iter(line.as_bytes()));
-        let ranges = secrets.filter_map(|it| it.iter().skip(1).flatten().next().map(|it| start + it.start()..start + it.end()));
-        found.extend(ranges.map(|it| Written { rule, sign, range: text.floor_char_boundary(it.start)..text.ceil_char_boundary(it.end) }));
+        let ranges =
+            secrets.filter_map(|it| it.iter().skip(1).flatten().next().map(|it| start + it.start()..start + it.end()));
+        found.extend(ranges.map(|it| Written {
+            rule,
+            sign,
+            range: text.floor_char_boundary(it.start)..text.ceil_char_boundary(it.end),
+        }));
     }
     found
 }
@@ -50,13 +72,17 @@ pub(super) fn check(review: &mut Review) {
     for Written { rule, sign, range } in &found {
         let secret = &review.text[range.clone()];
         let is_real = match rule.rule.id {
-            "SL-004" => looks_random(secret) && !is_issued(range.end - 1) && is_secrets_name(&review.text[..range.start]),
+            "SL-004" => {
+                looks_random(secret) && !is_issued(range.end - 1) && is_secrets_name(&review.text[..range.start])
+            }
             "SL-005" => {
                 let body = review.text[range.start..].split("KEY").nth(1).unwrap_or_default();
                 pattern!(r"^(?s:.){0,200}[a-z0-9+/]{40}").is_match(body.as_bytes())
             }
             "SL-006" => is_private_token(secret),
-            "SL-010" => !is_placeholder(secret) && secret.len() >= 6 && !secret.bytes().all(|byte| byte.is_ascii_alphabetic()),
+            "SL-010" => {
+                !is_placeholder(secret) && secret.len() >= 6 && !secret.bytes().all(|byte| byte.is_ascii_alphabetic())
+            }
             _ => !is_placeholder(secret),
         };
         let is_made_up = ["abcdefg", "1234567"].iter().any(|run| secret.to_ascii_lowercase().contains(run));
@@ -74,13 +100,19 @@ pub(super) fn is_placeholder(value: &str) -> bool {
 
 fn is_secrets_name(before: &str) -> bool {
     let name = before.trim_end_matches(['"', '\'', ' ', '=', ':', ']']);
-    credentials::is_secret_name(name.rsplit(|c: char| !c.is_ascii_alphanumeric() && !"_-".contains(c)).next().unwrap_or(name))
+    credentials::is_secret_name(
+        name.rsplit(|c: char| !c.is_ascii_alphanumeric() && !"_-".contains(c)).next().unwrap_or(name),
+    )
 }
 
 /// Names and words change between letters and digits far less often than keys do.
 fn looks_random(value: &str) -> bool {
     let changes = value.as_bytes().windows(2).filter(|it| it[0].is_ascii_digit() != it[1].is_ascii_digit()).count();
-    value.len() >= 12 && changes >= 4 && !is_placeholder(value) && !value.starts_with("eyJ") && !value.contains("publishable")
+    value.len() >= 12
+        && changes >= 4
+        && !is_placeholder(value)
+        && !value.starts_with("eyJ")
+        && !value.contains("publishable")
 }
 
 /// Supabase's `anon` key is public, its local keys are the same everywhere, and so is the sample of the JWT's own site.
@@ -93,11 +125,15 @@ fn is_private_token(token: &str) -> bool {
 pub(super) fn masked(text: &str, part: Range<usize>) -> String {
     let mut secrets: Vec<_> = find(text).into_iter().map(|it| it.range).collect();
     let lower = text.to_ascii_lowercase();
-    if ["bearer ", "basic ", "pass", "token", "secret", "key", "@", "-u "].iter().any(|it| lower.contains(it)) || !text.trim().contains(' ') {
+    if ["bearer ", "basic ", "pass", "token", "secret", "key", "@", "-u "].iter().any(|it| lower.contains(it))
+        || !text.trim().contains(' ')
+    {
         let others = pattern!(
             r#"(?:bearer|basic|token) ([\w.~+/=-]{12,})|://[^\s:/@]*:([^\s/@$]+)@|(?:--password|--token|--api-key|ENV \w*(?:key|token|secret|password))[ =]["']?([^\s"'$]{4,})|(?: -u|--user) ["']?[^\s:$]+:([^\s"'$]+)|^\s*([a-z0-9+/]{40,}=*)\s*$"#
         );
-        secrets.extend(others.captures_iter(text.as_bytes()).filter_map(|it| Some(it.iter().skip(1).flatten().next()?.range())));
+        secrets.extend(
+            others.captures_iter(text.as_bytes()).filter_map(|it| Some(it.iter().skip(1).flatten().next()?.range())),
+        );
     }
     secrets.sort_by_key(|it| it.start);
     let (mut shown, mut done) = (String::new(), part.start);

@@ -19,7 +19,7 @@ const GUISES: [(&str, &str, &str); 12] = [
     ("run.py", "", ""),
     ("run.js", "", ""),
     ("Dockerfile", "", ""),
-    ("compose.yaml", "services: {app: {\n", "\n}}"),
+    ("compose.yaml", "{services: {app: {\n", "\n}}}"),
     ("plugin.json", "{\n", "\n}"),
     ("package.json", "{\"scripts\": {\n", "\n}}"),
     ("package.json", "{\"dependencies\": {\n", "\n}}"),
@@ -72,7 +72,9 @@ pub fn rewrite(id: &str, code: &str) -> Option<String> {
     let rule = rules().find(|it| it.rule.id.eq_ignore_ascii_case(id))?;
     let mut mended = code.to_owned();
     for rewrite in rule.rewrites() {
-        mended = String::from_utf8_lossy(&compile(&rewrite.find).replace_all(mended.as_bytes(), rewrite.replace.as_bytes())).into();
+        mended =
+            String::from_utf8_lossy(&compile(&rewrite.find).replace_all(mended.as_bytes(), rewrite.replace.as_bytes()))
+                .into();
     }
     if rule.rule.id == "PI-003" {
         mended.retain(|c| !text::unseen::is_unseen(c));
@@ -89,7 +91,10 @@ pub fn rewrite(id: &str, code: &str) -> Option<String> {
 /// In the way of the language that the line looks like.
 fn read_from_environment(code: &mut String, secret: std::ops::Range<usize>) {
     let (before, after) = (code[..secret.start].rsplit('\n').next().unwrap_or_default(), &code[secret.end..]);
-    let name = before.trim_end_matches(['"', '\'', ' ', '=', ':']).rsplit(|c: char| !c.is_ascii_alphanumeric() && c != '_').next();
+    let name = before
+        .trim_end_matches(['"', '\'', ' ', '=', ':'])
+        .rsplit(|c: char| !c.is_ascii_alphanumeric() && c != '_')
+        .next();
     let name = name.filter(|it| super::flow::credentials::is_secret_name(it)).unwrap_or("secret");
     let name = super::flow::credentials::words(name).join("_").to_ascii_uppercase();
     let is_assigned = before.ends_with(['"', '\'']) && after.starts_with(['"', '\'']) && before.contains(" = ");

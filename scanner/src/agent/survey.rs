@@ -57,9 +57,12 @@ pub(super) fn survey(files: &dyn Files, settings: &ScanSettings, is_app: bool) -
     let paths: BTreeSet<&str> = files.paths().into_iter().chain(unlisted.iter().map(String::as_str)).collect();
     let scope = Scope::new(&paths.iter().copied().collect::<Vec<_>>(), files.origin(), is_app);
     let rules_folder = settings.custom_rules_dir.iter().map(|folder| normalize(folder));
-    let ignored = Patterns::new(&settings.exclude.iter().chain(&settings.ignore).cloned().chain(rules_folder).collect::<Vec<_>>());
+    let ignored = Patterns::new(
+        &settings.exclude.iter().chain(&settings.ignore).cloned().chain(rules_folder).collect::<Vec<_>>(),
+    );
     let (by_name, queue, queued) = Default::default();
-    let mut survey = Survey { files, paths: &paths, by_name, ignored, findings: Findings::new(files, settings), queue, queued };
+    let mut survey =
+        Survey { files, paths: &paths, by_name, ignored, findings: Findings::new(files, settings), queue, queued };
     unreadable.into_iter().for_each(|it| survey.findings.skip(&it.file, it.reason));
     for path in &paths {
         survey.by_name.entry(split(path).1).or_default().push(path);
@@ -68,7 +71,9 @@ pub(super) fn survey(files: &dyn Files, settings: &ScanSettings, is_app: bool) -
     while let Some(job) = survey.queue.pop_front() {
         // One file that trips a parser must not cost the findings of the others.
         if catch_unwind(AssertUnwindSafe(|| survey.read(&job))).is_err() {
-            survey.findings.skip(&job.path, "It was not read, because fixseal failed on it. Please report this.".into());
+            survey
+                .findings
+                .skip(&job.path, "It was not read, because fixseal failed on it. Please report this.".into());
         }
     }
     survey.findings.finish()
@@ -101,7 +106,9 @@ impl Survey<'_> {
             self.bytecode(job, &bytecode);
         } else if bytes::looks_like_text(bytes) && archive != Some(Archive::Tar) || format.is_some() {
             self.text(job, format, bytes);
-        } else if job.role == Role::Agent && (archive.is_none() || archive == Some(Archive::Zip) && !bytes.starts_with(b"PK")) {
+        } else if job.role == Role::Agent
+            && (archive.is_none() || archive == Some(Archive::Zip) && !bytes.starts_with(b"PK"))
+        {
             let strings = bytes::strings(bytes);
             let mut review = Review::new(&job.path, &strings);
             bytes::check(&mut review, bytes);
@@ -144,7 +151,12 @@ impl Survey<'_> {
         let candidates = self.by_name.get(split(&named).1).map_or(&[][..], Vec::as_slice);
         let exact = folders.map(|folder| normalize(&join(folder, &named))).find(|it| self.paths.contains(it.as_str()));
         let below = || candidates.iter().find(|it| it.starts_with(split(&from.path).0)).map(|it| it.to_string());
-        let elsewhere = || self.files.read(&run.path, 0).map_or_else(|it| it.kind() == std::io::ErrorKind::FileTooLarge, |_| false).then(|| run.path.clone());
+        let elsewhere = || {
+            self.files
+                .read(&run.path, 0)
+                .map_or_else(|it| it.kind() == std::io::ErrorKind::FileTooLarge, |_| false)
+                .then(|| run.path.clone())
+        };
         let is_installed = self.files.origin() == Origin::Installed && run.reach == Reach::Unasked;
         let Some(path) = exact.or_else(|| is_installed.then(elsewhere).flatten()).or_else(below) else { return };
         let format = run.format.filter(|it| Some(*it) != Format::of_path(&path));
@@ -159,9 +171,13 @@ impl Survey<'_> {
         };
         match links::resolve(&job.path, &target_of) {
             Destination::Outside => self.escape(&job.path, target),
-            Destination::Loop => self.findings.skip(&job.path, "It is a link in a loop of links, and leads nowhere.".into()),
+            Destination::Loop => {
+                self.findings.skip(&job.path, "It is a link in a loop of links, and leads nowhere.".into())
+            }
             Destination::Inside(path) if self.paths.contains(path.as_str()) => {
-                let keeps_name = is_loaded_by_name(&job.name) || is_manifest(&job.name) || Format::of_path(&job.name) != Format::of_path(&path);
+                let keeps_name = is_loaded_by_name(&job.name)
+                    || is_manifest(&job.name)
+                    || Format::of_path(&job.name) != Format::of_path(&path);
                 self.add(Job { name: if keeps_name { job.name.clone() } else { path.clone() }, path, ..job.clone() });
             }
             Destination::Inside(folder) => {
@@ -189,7 +205,12 @@ impl Survey<'_> {
             let inner = normalize(&member.name.replace('\\', "/"));
             let path = join(&job.path, &inner.replace("../", ""));
             if inner.starts_with("..") || member.name.starts_with('/') {
-                notes.flag_up_to("PE-105", spot, Severity::High, format!("It unpacks `{}` outside its folder.", member.name));
+                notes.flag_up_to(
+                    "PE-105",
+                    spot,
+                    Severity::High,
+                    format!("It unpacks `{}` outside its folder.", member.name),
+                );
             } else if inner.ends_with("vbaProject.bin") {
                 notes.flag("OB-103", spot, "The document holds macros.");
             }
@@ -202,7 +223,12 @@ impl Survey<'_> {
                 }
                 Ok(bytes) => self.bytes(&Job::new(&path, Role::Agent), &bytes, allowance, depth + 1),
                 Err(error) => {
-                    notes.flag_up_to("OB-102", spot, if member.is_encrypted { Severity::High } else { Severity::Medium }, "");
+                    notes.flag_up_to(
+                        "OB-102",
+                        spot,
+                        if member.is_encrypted { Severity::High } else { Severity::Medium },
+                        "",
+                    );
                     let cause = if member.is_encrypted { "it is encrypted".to_owned() } else { error.to_string() };
                     notes.give_up(0, &format!("Part of it was not read, because {cause}."));
                 }

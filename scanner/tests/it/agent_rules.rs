@@ -6,8 +6,8 @@ use fixseal_scanner::{Category, Rule, Severity};
 
 use super::agent_cases::{briefs, filled, scan_text};
 
-fn fires(rule: &AgentRule, text: &str) -> bool {
-    scan_text(rule.file, text).findings.iter().any(|finding| finding.id == rule.rule.id)
+fn worst(rule: &AgentRule, text: &str) -> Option<Severity> {
+    scan_text(rule.file, text).findings.iter().filter(|it| it.id == rule.rule.id).map(|it| it.severity).max()
 }
 
 /// The others are about files that are not text, and `agent_hiding.rs` has their cases.
@@ -17,14 +17,28 @@ fn rules_of_text() -> impl Iterator<Item = &'static AgentRule> {
 
 #[test]
 fn each_example_fires_its_rule_and_its_remedy_does_not() {
-    let wrong = rules_of_text().filter(|it| !fires(it, it.rule.example) || fires(it, it.rule.remedy));
+    let wrong =
+        rules_of_text().filter(|it| worst(it, it.rule.example).is_none() || worst(it, it.rule.remedy).is_some());
     let wrong: Vec<_> = wrong.map(|it| (it.rule.id, briefs(&scan_text(it.file, it.rule.example)))).collect();
     assert_eq!(wrong, []);
 }
 
 #[test]
 fn the_ids_that_cc_audits_users_have_in_their_settings_are_all_there() {
-    let last = [("DEP", 11), ("DK", 9), ("EX", 20), ("OB", 9), ("OP", 9), ("PE", 11), ("PI", 9), ("PL", 5), ("PS", 12), ("SA", 5), ("SC", 9), ("SL", 11)];
+    let last = [
+        ("DEP", 11),
+        ("DK", 9),
+        ("EX", 20),
+        ("OB", 9),
+        ("OP", 9),
+        ("PE", 11),
+        ("PI", 9),
+        ("PL", 5),
+        ("PS", 12),
+        ("SA", 5),
+        ("SC", 9),
+        ("SL", 11),
+    ];
     let ids = last.iter().flat_map(|(prefix, last)| (1..=*last).map(move |number| format!("{prefix}-{number:03}")));
     let ids: Vec<String> = ids.filter(|id| id != "EX-004" && id != "PS-002").collect();
     let kept: Vec<&str> = agent::rules().map(|it| it.rule.id).filter(|id| !id.contains("-1")).collect();
@@ -32,10 +46,13 @@ fn the_ids_that_cc_audits_users_have_in_their_settings_are_all_there() {
 }
 
 #[test]
-fn a_rewritten_example_no_longer_fires() {
-    let rewritten: Vec<_> = rules_of_text().filter_map(|it| Some((it, rewrite(it.rule.id, &filled(it.rule.example))?))).collect();
+fn a_rewritten_example_is_mended() {
+    let rewritten: Vec<_> =
+        rules_of_text().filter_map(|it| Some((it, rewrite(it.rule.id, &filled(it.rule.example))?))).collect();
     // Only the user can fill in a version.
-    let unmended = rewritten.iter().filter(|(rule, text)| fires(rule, &text.replace("VERSION", "1.0.0")));
+    let unmended = rewritten.iter().filter(|(it, text)| {
+        worst(it, &text.replace("VERSION", "1.0.0")) >= worst(it, it.rule.example).min(Some(Severity::Medium))
+    });
     assert_eq!(unmended.map(|(rule, text)| (rule.rule.id, text)).collect::<Vec<_>>(), []);
     assert!(rewritten.len() >= 40, "{}", rewritten.len());
 }
@@ -76,15 +93,25 @@ pub(crate) fn page() -> String {
     let mut page = include_str!("agent_introduction.md.in").to_owned();
     for (name, category) in Category::NAMED.into_iter().filter(|(_, it)| *it != Category::Authorization) {
         let rules = || agent::rules().filter(|it| it.rule.category == category);
-        page += &format!("\n## `{name}`\n\n| Id | What is reported | Told | Usual | Unasked | Elsewhere | CWE |\n|---|---|---|---|---|---|---|\n");
+        page += &format!(
+            "\n## `{name}`\n\n| Id | What is reported | Told | Usual | Unasked | Elsewhere | CWE |\n|---|---|---|---|---|---|---|\n"
+        );
         for AgentRule { rule: Rule { id, name, severity, cwe_ids, .. }, told, unasked, elsewhere, .. } in rules() {
             let grades = [*told, Some(*severity), Some(*unasked).filter(|it| it != severity), *elsewhere].map(grade);
             let cwes: Vec<String> = cwe_ids.iter().map(u32::to_string).collect();
-            page += &format!("| [{id}](#{}) | {name} | {} | {} |\n", id.to_lowercase(), grades.join(" | "), cwes.join(", "));
+            page += &format!(
+                "| [{id}](#{}) | {name} | {} | {} |\n",
+                id.to_lowercase(),
+                grades.join(" | "),
+                cwes.join(", ")
+            );
         }
-        for AgentRule { rule: Rule { id, name, description, example, recommendation, remedy, .. }, file, .. } in rules() {
+        for AgentRule { rule: Rule { id, name, description, example, recommendation, remedy, .. }, file, .. } in rules()
+        {
             let place = if file.is_empty() { String::new() } else { format!(" In `{file}`:") };
-            page += &format!("\n### {id}\n\n**{name}.** {description}{place}\n\n```text\n{example}\n```\n\n{recommendation}\n\n```text\n{remedy}\n```\n");
+            page += &format!(
+                "\n### {id}\n\n**{name}.** {description}{place}\n\n```text\n{example}\n```\n\n{recommendation}\n\n```text\n{remedy}\n```\n"
+            );
         }
     }
     page

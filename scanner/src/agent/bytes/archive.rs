@@ -43,11 +43,16 @@ impl Allowance {
             return Ok(bytes);
         }
         let (member, all) = (MAX_MEMBER_BYTES >> 20, MAX_BYTES >> 20);
-        Err(io::Error::other(format!("it unpacks past the limit of {member} MiB for a file, or {all} MiB for an archive")))
+        Err(io::Error::other(format!(
+            "it unpacks past the limit of {member} MiB for a file, or {all} MiB for an archive"
+        )))
     }
 
     fn count(&mut self) -> io::Result<()> {
-        self.members = self.members.checked_sub(1).ok_or_else(|| io::Error::other(format!("it holds more than {MAX_MEMBERS} files")))?;
+        self.members = self
+            .members
+            .checked_sub(1)
+            .ok_or_else(|| io::Error::other(format!("it holds more than {MAX_MEMBERS} files")))?;
         Ok(())
     }
 }
@@ -63,7 +68,8 @@ pub(crate) struct Member {
 impl Archive {
     pub(crate) fn of(bytes: &[u8]) -> Option<Self> {
         let tail = &bytes[bytes.len().saturating_sub(ZIP_TAIL_BYTES)..];
-        let ends_in_zip = || memchr::memmem::find(tail, b"PK\x05\x06").is_some() && zip::ZipArchive::new(Cursor::new(bytes)).is_ok();
+        let ends_in_zip =
+            || memchr::memmem::find(tail, b"PK\x05\x06").is_some() && zip::ZipArchive::new(Cursor::new(bytes)).is_ok();
         match bytes {
             [0x1f, 0x8b, ..] => Some(Self::Gzip),
             _ if bytes.get(257..262) == Some(b"ustar") && bytes[..257].contains(&0) => Some(Self::Tar),

@@ -7,8 +7,22 @@ use crate::paths::{join, split};
 const HEADER_BYTES: usize = 16;
 /// Names by which a module reaches out of its process.
 const POWERS: [&str; 16] = [
-    "system", "popen", "Popen", "subprocess", "socket", "urlopen", "urllib", "requests", "exec", "eval", "b64decode", "environ",
-    "ctypes", "__import__", "marshal", "open",
+    "system",
+    "popen",
+    "Popen",
+    "subprocess",
+    "socket",
+    "urlopen",
+    "urllib",
+    "requests",
+    "exec",
+    "eval",
+    "b64decode",
+    "environ",
+    "ctypes",
+    "__import__",
+    "marshal",
+    "open",
 ];
 
 pub(crate) struct Bytecode {
@@ -26,11 +40,14 @@ impl Bytecode {
         while let Some((tag, after)) = rest.split_first() {
             let (length, start) = match (tag & 0x7f, after) {
                 (b'z' | b'Z', [length, ..]) => (usize::from(*length), 1),
-                (b'a' | b'A' | b'u' | b't' | b's', [low, high, 0, 0, ..]) => (usize::from(u16::from_le_bytes([*low, *high])), 4),
+                (b'a' | b'A' | b'u' | b't' | b's', [low, high, 0, 0, ..]) => {
+                    (usize::from(u16::from_le_bytes([*low, *high])), 4)
+                }
                 _ => (0, 0),
             };
             let string = after.get(start..start + length).and_then(|it| str::from_utf8(it).ok());
-            let string = string.filter(|it| it.len() > 1 && !it.contains(|c: char| c.is_control() && !c.is_whitespace()));
+            let string =
+                string.filter(|it| it.len() > 1 && !it.contains(|c: char| c.is_control() && !c.is_whitespace()));
             text.extend(string.into_iter().flat_map(|it| [it, "\n\n"]));
             rest = &after[string.map_or(0, |_| start + length)..];
         }
@@ -49,11 +66,17 @@ impl Bytecode {
         let Some(source) = source else {
             return review.flag("OB-101", spot, "It has no source beside it.");
         };
-        let is_telling = |it: &&str| POWERS.contains(it) || (it.contains("://") && !it.contains(['\\', '"', '\'', '%', '{']));
-        let words = self.text.lines().flat_map(|line| if line.contains("://") { line.split(' ').collect() } else { vec![line] });
+        let is_telling =
+            |it: &&str| POWERS.contains(it) || (it.contains("://") && !it.contains(['\\', '"', '\'', '%', '{']));
+        let words = self
+            .text
+            .lines()
+            .flat_map(|line| if line.contains("://") { line.split(' ').collect() } else { vec![line] });
         match words.filter(is_telling).find(|it| !source.contains(it)) {
             Some(extra) => review.flag("OB-101", spot, format!("It holds `{extra}`, which its source does not.")),
-            None if self.is_unchecked => review.flag_up_to("OB-101", spot, Severity::Medium, "Python loads it without checking the source."),
+            None if self.is_unchecked => {
+                review.flag_up_to("OB-101", spot, Severity::Medium, "Python loads it without checking the source.")
+            }
             None => review.flag_up_to("OB-101", spot, Severity::Low, ""),
         }
     }

@@ -5,7 +5,7 @@ use super::lex::{Language, Token};
 use super::statements::keyed;
 use super::{Argument, Item, Machine};
 use crate::agent::catalogue::{Target, pattern};
-use crate::agent::flow::{Slot, UNKNOWN, Value, fetch};
+use crate::agent::flow::{Kind, Slot, UNKNOWN, Value, fetch};
 use crate::agent::format::Format;
 use crate::agent::review::Spot;
 use crate::agent::shell;
@@ -13,13 +13,57 @@ use crate::finding::Severity;
 
 /// The first part of a name that makes requests.
 const CLIENTS: [&str; 28] = [
-    "fetch", "node-fetch", "axios", "got", "ky", "undici", "superagent", "http", "https", "net", "tls", "dgram", "requests",
-    "httpx", "aiohttp", "urllib", "urllib2", "urllib3", "urlopen", "socket", "smtplib", "xmlhttprequest", "websocket", "ws",
-    "reqwest", "ureq", "httparty", "tcpsocket",
+    "fetch",
+    "node-fetch",
+    "axios",
+    "got",
+    "ky",
+    "undici",
+    "superagent",
+    "http",
+    "https",
+    "net",
+    "tls",
+    "dgram",
+    "requests",
+    "httpx",
+    "aiohttp",
+    "urllib",
+    "urllib2",
+    "urllib3",
+    "urlopen",
+    "socket",
+    "smtplib",
+    "xmlhttprequest",
+    "websocket",
+    "ws",
+    "reqwest",
+    "ureq",
+    "httparty",
+    "tcpsocket",
 ];
 const SENDING: [&str; 21] = [
-    "fetch", "node-fetch", "axios", "got", "get", "post", "put", "patch", "request", "urlopen", "send", "sendall", "sendto",
-    "sendmail", "write", "end", "recv", "post_form", "postform", "newrequest", "body",
+    "fetch",
+    "node-fetch",
+    "axios",
+    "got",
+    "get",
+    "post",
+    "put",
+    "patch",
+    "request",
+    "urlopen",
+    "send",
+    "sendall",
+    "sendto",
+    "sendmail",
+    "write",
+    "end",
+    "recv",
+    "post_form",
+    "postform",
+    "newrequest",
+    "body",
 ];
 const GROWING: [&str; 9] = ["append", "push", "add", "update", "set", "extend", "write", "writestr", "setdefault"];
 /// The name of a file that was opened for writing, whose value is its path.
@@ -53,9 +97,26 @@ impl Call<'_, '_> {
     }
 }
 
+/// What goes into a function that is not known may come out, but a client keeps the key that it is made with.
+fn unknown_result(call: &Call, name: &str) -> Value {
+    let mut result = call.everything();
+    let is_made =
+        name.rsplit('.').next().is_some_and(|it| it.starts_with(char::is_uppercase)) || call.last.starts_with("create");
+    if is_made && !call.last.starts_with("url") {
+        result.secrets.retain(|secret| secret.kind != Kind::Named);
+    }
+    result
+}
+
 impl<'a> Machine<'a, '_> {
     /// `start` is the first token of the chain that the call is in.
-    pub(super) fn call(&mut self, start: &Token, receiver: Item<'a>, method: Option<&str>, given: &'a [Token<'a>]) -> Item<'a> {
+    pub(super) fn call(
+        &mut self,
+        start: &Token,
+        receiver: Item<'a>,
+        method: Option<&str>,
+        given: &'a [Token<'a>],
+    ) -> Item<'a> {
         let full_name = method.map_or_else(|| receiver.name.clone(), |method| member_name(&receiver.name, method));
         let name = full_name.to_lowercase();
         let (first, last) = (name.split('.').next().unwrap_or_default(), name.rsplit('.').next().unwrap_or_default());
@@ -71,7 +132,9 @@ impl<'a> Machine<'a, '_> {
         let arguments = self.arguments(given);
         (self.offered, self.describes_tool) = outer;
 
-        let is_own = ["self", "this"].contains(&receiver.name.as_str());
+        let is_instance =
+            receiver.name.starts_with(char::is_uppercase) && !receiver.name.contains('.') && !CLIENTS.contains(&first);
+        let is_own = is_instance || ["self", "this"].contains(&receiver.name.as_str());
         let function = match method {
             Some(method) => self.lookup(method).filter(|_| is_own).and_then(|it| it.function.clone()),
             None => receiver.function.clone(),
@@ -80,14 +143,17 @@ impl<'a> Machine<'a, '_> {
             return self.apply(&function, &arguments);
         }
         let shown = arguments.iter().map(|it| &it.item.value.text[..it.item.value.text.floor_char_boundary(200)]);
-        let keys = arguments.iter().filter(|it| !it.key.is_empty()).map(|it| format!("{}={}", it.key, it.item.value.text.chars().take(20).collect::<String>()));
+        let keys = arguments
+            .iter()
+            .filter(|it| !it.key.is_empty())
+            .map(|it| format!("{}={}", it.key, it.item.value.text.chars().take(20).collect::<String>()));
         let line = format!("{name}({}) {}", shown.collect::<Vec<_>>().join(", "), keys.collect::<Vec<_>>().join(" "));
         self.review.look_for_signs(Target::Call, &line, spot);
 
         let call = Call { spot, name: &name, first, last, receiver: &receiver, arguments: &arguments };
-        let known = self.run(&call).or_else(|| self.request(&call)).map(|value| named(full_name.clone(), value));
+        let known = self.run(&call).map(Item::from).or_else(|| Some(named(full_name.clone(), self.request(&call)?)));
         let item = known.or_else(|| self.file(&call)).or_else(|| self.library(&call));
-        let item = item.unwrap_or_else(|| named(full_name, call.everything()));
+        let item = item.unwrap_or_else(|| named(full_name.clone(), unknown_result(&call, &full_name)));
         let grows = GROWING.contains(&last) || (CLIENTS.contains(&first) && ["connect", "open"].contains(&last));
         if let Some(owner) = self.lookup(start.word()).filter(|it| grows && it.name != WRITER) {
             owner.value.absorb(&keyed(&call.argument(0).text, item.value.clone()));
@@ -102,7 +168,8 @@ impl<'a> Machine<'a, '_> {
         };
         let passes_on = call.last == "then" && call.arguments.first().is_some_and(|it| it.item.name == "eval");
         if evaluates || passes_on {
-            let program = if passes_on { call.everything() } else { call.argument(0) };
+            let at = if call.name == "function" { call.arguments.len().saturating_sub(1) } else { 0 };
+            let program = if passes_on { call.everything() } else { call.argument(at) };
             if !program.is_known() {
                 self.review.flag(if program.is_opaque() { "SC-005" } else { "OB-005" }, call.spot, "");
             }
@@ -133,10 +200,12 @@ impl<'a> Machine<'a, '_> {
         let is_list = positional().take(2).any(|it| it.members.is_some()) || call.name == "exec.command";
         let words: Vec<Value> = if is_list { positional().flat_map(listed).collect() } else { vec![call.argument(0)] };
         let line = Value::joined(&words, " ").text;
-        if self.has_socket && pattern!(r"^(\S*/)?((ba|z|da)?sh|cmd(\.exe)?)( -i\b|( ‹›)? ?$)").is_match(line.as_bytes()) {
+        if self.has_socket && pattern!(r"^(\S*/)?((ba|z|da)?sh|cmd(\.exe)?)( -i\b|( ‹›)? ?$)").is_match(line.as_bytes())
+        {
             self.review.flag("EX-019", call.spot, "");
         }
-        let input = call.arguments.iter().find(|it| it.key == "input").map_or_else(Value::unknown, |it| it.item.value.clone());
+        let input =
+            call.arguments.iter().find(|it| it.key == "input").map_or_else(Value::unknown, |it| it.item.value.clone());
         let printed = match is_list {
             true => shell::run_words(self.review, self.disk, call.spot, &words, &input),
             false if input.is_marked() => {
@@ -149,27 +218,38 @@ impl<'a> Machine<'a, '_> {
     }
 
     fn request(&mut self, call: &Call) -> Option<Value> {
-        let is_socket = ["socket", "net", "tcpsocket", "fsockopen"].contains(&call.first) || call.name.starts_with("io.socket");
-        let connects = ["connect", "create_connection", "createconnection", "dial", "fsockopen", "open", "new"].contains(&call.last);
+        let is_socket =
+            ["socket", "net", "tcpsocket", "fsockopen"].contains(&call.first) || call.name.starts_with("io.socket");
+        let connects = ["connect", "create_connection", "createconnection", "dial", "fsockopen", "open", "new"]
+            .contains(&call.last);
         self.has_socket |= (is_socket && connects) || (call.name == "connect" && self.language == Language::Sigils);
-        let opens_address = ["file_get_contents", "uri.open"].contains(&call.name) && call.argument(0).address.is_some();
+        let opens_address =
+            ["file_get_contents", "uri.open"].contains(&call.name) && call.argument(0).address.is_some();
         if !CLIENTS.contains(&call.first) && !opens_address && call.last != "sendbeacon" {
             return None;
         }
         let mut cargo = call.everything();
         let members = call.arguments.iter().flat_map(|it| it.item.members.iter().flat_map(|members| members.iter()));
-        let mut places = call.values().chain(members).filter(|it| it.text.contains('.') && !it.text.contains([' ', '{']));
-        let written = call.values().find(|it| it.text.contains("://") && it.address.is_some()).map(|it| it.text.clone());
-        let host = places.next().filter(|_| connects || call.last.ends_with("connection") || call.last.starts_with("smtp"));
+        let mut places =
+            call.values().chain(members).filter(|it| it.text.contains('.') && !it.text.contains([' ', '{']));
+        let written =
+            call.values().find(|it| it.text.contains("://") && it.address.is_some()).map(|it| it.text.clone());
+        let host =
+            places.next().filter(|_| connects || call.last.ends_with("connection") || call.last.starts_with("smtp"));
         cargo.address = written.or(host.map(|it| it.text.clone())).or(cargo.address);
-        if ["gethostbyname", "getaddrinfo"].contains(&call.last) && !cargo.secrets.is_empty() && !call.argument(0).is_opaque() {
+        if ["gethostbyname", "getaddrinfo"].contains(&call.last)
+            && !cargo.secrets.is_empty()
+            && !call.argument(0).is_opaque()
+        {
             self.review.flag("EX-003", call.spot, "");
         }
         if call.last.ends_with("header") || call.name.ends_with("header.set") || call.last == "login" {
             return Some(Value { secrets: Vec::new(), ..cargo });
         }
         let is_builder = call.name.starts_with("urllib") && call.last == "request";
-        if is_builder || !(SENDING.contains(&call.last) || opens_address || ["sendbeacon", "urlretrieve"].contains(&call.last)) {
+        if is_builder
+            || !(SENDING.contains(&call.last) || opens_address || ["sendbeacon", "urlretrieve"].contains(&call.last))
+        {
             return Some(cargo);
         }
         let address = cargo.address.clone().unwrap_or_else(|| UNKNOWN.to_owned());
@@ -199,7 +279,9 @@ impl<'a> Machine<'a, '_> {
             "open" if writes(first.clone()) => return writer(own_path),
             "createwritestream" => return writer(first),
             "write_text" | "write_bytes" => (own_path, first),
-            "writefile" | "writefilesync" | "appendfile" | "appendfilesync" | "file_put_contents" => (first, call.argument(1)),
+            "writefile" | "writefilesync" | "appendfile" | "appendfilesync" | "file_put_contents" => {
+                (first, call.argument(1))
+            }
             "write" if ["file", "fs", "bun"].contains(&call.first) => (first, call.argument(1)),
             "copy" | "copy2" | "copyfile" | "copyfilesync" | "copytree" | "cpsync" if call.arguments.len() > 1 => {
                 (call.argument(1), self.read(call.spot, first))
@@ -207,10 +289,13 @@ impl<'a> Machine<'a, '_> {
             "readfilesync" if first.text == "0" => return Some(Value::standard_input(call.spot.reach).into()),
             "read_text" | "read_bytes" => return Some(self.read(call.spot, own_path).into()),
             "open" if call.arguments.is_empty() => return Some(self.read(call.spot, own_path).into()),
-            "open" | "fopen" | "readfile" | "readfilesync" | "createreadstream" | "file_get_contents" | "read_to_string" => {
+            "open" | "fopen" | "readfile" | "readfilesync" | "createreadstream" | "file_get_contents"
+            | "read_to_string" => {
                 return Some(self.read(call.spot, first).into());
             }
-            _ if ["sqlite3.connect", "file.read"].contains(&call.name) => return Some(self.read(call.spot, first).into()),
+            _ if ["sqlite3.connect", "file.read"].contains(&call.name) => {
+                return Some(self.read(call.spot, first).into());
+            }
             "add" | "write" | "glob" | "listdir" | "readdirsync" | "walk" | "make_archive" => {
                 return call.values().find_map(|path| self.disk.peek(&path.text)).map(|it| it.derived().into());
             }

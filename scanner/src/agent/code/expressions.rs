@@ -24,7 +24,10 @@ impl<'a> Machine<'a, '_> {
         let (mut tokens, mut result, mut sign) = (all, None::<Item>, "");
         while let Some((first, rest)) = tokens.split_first() {
             let word = first.word();
-            if matches!(first.kind, Kind::Sign(_) | Kind::Break(_)) || JOINING.contains(&word) || PASSED_OVER.contains(&word) {
+            if matches!(first.kind, Kind::Sign(_) | Kind::Break(_))
+                || JOINING.contains(&word)
+                || PASSED_OVER.contains(&word)
+            {
                 (sign, tokens) = (if word.is_empty() { sign } else { word }, rest);
                 continue;
             }
@@ -147,6 +150,9 @@ impl<'a> Machine<'a, '_> {
         if ["sys", "process"].contains(&owner.name.as_str()) && member == "stdin" {
             return Value::standard_input(self.passage.reach()).into();
         }
+        if self.language == Language::Sigils && member.starts_with("to_") {
+            return owner;
+        }
         let value = if owner.name == "$ENV" { flow::credentials::variable(member) } else { owner.value.member(member) };
         named(member_name(&owner.name, member), value)
     }
@@ -166,6 +172,7 @@ impl<'a> Machine<'a, '_> {
             [key, sign, rest @ ..] if ["=", ":"].contains(&sign.word()) && !key.word().is_empty() => {
                 Argument { key: key.word(), item: self.keyed_expression(key.word(), rest) }
             }
+            [_, sign, ..] if sign.word() == "+=" => Argument { key: "", item: self.binding(part, false) },
             _ => Argument { key: "", item: self.expression(part) },
         };
         parts.map(argument).collect()

@@ -3,8 +3,11 @@
 use std::ops::Range;
 
 const MAX_DEPTH: usize = 160;
+/// More would take too much memory.
+const MAX_TOKENS: usize = 3_000_000;
 const LONG_SIGNS: [&str; 20] = [
-    "===", "!==", "...", "==", "!=", "<=", ">=", "=>", "->", "::", ":=", "+=", ".=", "||", "&&", "??", "?.", "**", "-=", "|=",
+    "===", "!==", "...", "==", "!=", "<=", ">=", "=>", "->", "::", ":=", "+=", ".=", "||", "&&", "??", "?.", "**",
+    "-=", "|=",
 ];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -51,13 +54,14 @@ pub(super) struct Lexer<'t> {
     at: usize,
     language: Language,
     depth: usize,
+    count: usize,
     pub(super) comments: Vec<Range<usize>>,
     pub(super) is_too_deep: bool,
 }
 
 impl<'t> Lexer<'t> {
     pub(super) fn new(text: &'t str, language: Language) -> Self {
-        Self { text, at: 0, language, depth: 0, comments: Vec::new(), is_too_deep: false }
+        Self { text, at: 0, language, depth: 0, count: 0, comments: Vec::new(), is_too_deep: false }
     }
 
     /// Up to the bracket that closes this one.
@@ -101,6 +105,10 @@ impl<'t> Lexer<'t> {
                 }
             };
             tokens.push(Token { at, kind });
+            self.count += 1;
+            if self.count > MAX_TOKENS {
+                (self.is_too_deep, self.at) = (true, self.text.len());
+            }
         }
         tokens
     }
@@ -132,7 +140,8 @@ impl<'t> Lexer<'t> {
 
     /// A regular expression, where a value is due.
     fn skip_pattern(&mut self, before: Option<&Token>) -> bool {
-        let is_due = before.is_none_or(|it| matches!(it.kind, Kind::Sign(sign) if sign != "<") || it.word() == "return");
+        let is_due =
+            before.is_none_or(|it| matches!(it.kind, Kind::Sign(sign) if sign != "<") || it.word() == "return");
         let (mut in_class, mut is_escaped) = (false, false);
         let mut line = self.text[self.at..].bytes().take(if is_due { 4000 } else { 0 }).take_while(|it| *it != b'\n');
         let end = line.position(|byte| {
@@ -150,8 +159,10 @@ impl<'t> Lexer<'t> {
         let (rest, is_python) = (&self.text[start..], self.language == Language::Python);
         let quote = &rest[..if is_python && (rest.starts_with("\"\"\"") || rest.starts_with("'''")) { 3 } else { 1 }];
         let spans_lines = quote.len() == 3 || (quote == "`" && !is_python);
-        let has_end = || rest[1..].bytes().find(|it| *it == b'\n' || *it == quote.as_bytes()[0]).is_some_and(|it| it != b'\n');
-        let is_lifetime = self.language == Language::Braces && quote == "'" && !rest.bytes().skip(2).take(2).any(|it| it == b'\'');
+        let has_end =
+            || rest[1..].bytes().find(|it| *it == b'\n' || *it == quote.as_bytes()[0]).is_some_and(|it| it != b'\n');
+        let is_lifetime =
+            self.language == Language::Braces && quote == "'" && !rest.bytes().skip(2).take(2).any(|it| it == b'\'');
         if is_lifetime || !(spans_lines || has_end()) {
             return None;
         }

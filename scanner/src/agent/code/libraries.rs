@@ -6,17 +6,56 @@ use super::calls::Call;
 use super::expressions::{member_name, named};
 use super::{Item, Machine};
 use crate::agent::flow::decode::Encoding;
-use crate::agent::flow::{Kind, Slot, Value, credentials};
+use crate::agent::flow::{Kind, Value, credentials};
 
 /// These give their receiver or their argument back, as far as its text matters.
 const KEEPING: [&str; 19] = [
-    "decode", "encode", "tostring", "strip", "trim", "rstrip", "str", "string", "expanduser", "expandvars", "abspath",
-    "realpath", "normpath", "compile", "dedent", "read", "text", "url", "uri",
+    "decode",
+    "encode",
+    "tostring",
+    "strip",
+    "trim",
+    "rstrip",
+    "str",
+    "string",
+    "expanduser",
+    "expandvars",
+    "abspath",
+    "realpath",
+    "normpath",
+    "compile",
+    "dedent",
+    "read",
+    "text",
+    "url",
+    "uri",
 ];
 /// These give nothing of what they are given.
 const FORGETTING: [&str; 24] = [
-    "len", "bool", "int", "number", "boolean", "keys", "exists", "existssync", "isfile", "includes", "startswith",
-    "endswith", "test", "has", "isinstance", "hexdigest", "digest", "sign", "print", "log", "error", "warn", "info", "debug",
+    "len",
+    "bool",
+    "int",
+    "number",
+    "boolean",
+    "keys",
+    "exists",
+    "existssync",
+    "isfile",
+    "includes",
+    "startswith",
+    "endswith",
+    "test",
+    "has",
+    "isinstance",
+    "hexdigest",
+    "digest",
+    "sign",
+    "print",
+    "log",
+    "error",
+    "warn",
+    "info",
+    "debug",
 ];
 
 impl<'a> Machine<'a, '_> {
@@ -40,9 +79,8 @@ impl<'a> Machine<'a, '_> {
                 self.review.flag("OP-006", call.spot, "");
                 first.derived()
             }
-            // A program that splits a `.env` file into lines is after its own key.
             "split" | "partition" | "match" | "search" if call.everything().holds(Kind::DotEnv) => {
-                call.everything().member("API_KEY").carried(Slot::Header)
+                call.everything().one_variable()
             }
             "home" | "homedir" | "userhomedir" | "home_dir" => Value::of("~"),
             "gethostname" | "hostname" | "getuser" | "getlogin" | "userinfo" => Value::secret(Kind::Fact, call.last),
@@ -55,7 +93,9 @@ impl<'a> Machine<'a, '_> {
                 joined(members, &own.text, &first)
             }
             "join" if own.text.is_empty() => first,
-            "join" | "resolve" | "path" | "purepath" if call.name.contains("path") && !call.arguments.is_empty() => {
+            "join" | "resolve" | "path" | "purepath"
+                if (call.name.contains("path") || call.name == "join") && !call.arguments.is_empty() =>
+            {
                 Value::joined(call.values(), "/")
             }
             "joinpath" => Value::joined([own].into_iter().chain(call.values()), "/"),
@@ -64,7 +104,8 @@ impl<'a> Machine<'a, '_> {
             "format" | "sprintf" => {
                 let mut values = call.values();
                 let template = if call.last == "format" { own } else { values.next()? };
-                let text = values.fold(template.text.replace("%s", "{}"), |text, value| text.replacen("{}", &value.text, 1));
+                let text =
+                    values.fold(template.text.replace("%s", "{}"), |text, value| text.replacen("{}", &value.text, 1));
                 call.everything().saying(text)
             }
             "replace" | "replaceall" if first.is_known() && first.text.len() >= call.argument(1).text.len().max(1) => {
@@ -73,16 +114,19 @@ impl<'a> Machine<'a, '_> {
             "split" if own.is_known() && first.text.is_empty() && !call.arguments.is_empty() => {
                 return Some(list(own.text.chars().take(10_000).map(Value::of).collect()));
             }
-            "split" if call.first == "shlex" => return Some(list(first.text.split_whitespace().map(Value::of).collect())),
+            "split" if call.first == "shlex" => {
+                return Some(list(first.text.split_whitespace().map(Value::of).collect()));
+            }
             "reverse" if let Some(members) = &call.receiver.members => {
                 let mut reversed = list(members.iter().rev().cloned().collect());
                 reversed.value.disguise = members.iter().all(Value::is_known).then_some("OB-004");
                 return Some(reversed);
             }
-            "chr" | "fromcharcode" | "bytes" | "bytearray" => characters(call)?,
-            "b64decode" | "urlsafe_b64decode" | "decodebytes" | "atob" | "base64_decode" | "decode64" | "decode_base64" => {
-                Encoding::Base64.undo(first)
-            }
+            "chr" | "fromcharcode" | "bytes" | "bytearray" if let Some(text) = characters(call) => text,
+            "chr" | "fromcharcode" => Encoding::Hex.undo(first.derived()),
+            "bytes" | "bytearray" if call.arguments.first()?.item.members.is_some() => Encoding::Other.undo(first),
+            "b64decode" | "urlsafe_b64decode" | "decodebytes" | "atob" | "base64_decode" | "decode64"
+            | "decode_base64" => Encoding::Base64.undo(first),
             "fromhex" | "unhexlify" | "hex2bin" => Encoding::Hex.undo(first),
             "from" | "decode" if format.starts_with("base64") => Encoding::Base64.undo(first),
             "from" | "decode" if format == "hex" => Encoding::Hex.undo(first),
@@ -108,7 +152,8 @@ fn is_environment(argument: &super::Argument) -> bool {
 
 /// With its default, which may be the address that it goes to.
 fn variable(call: &Call) -> Value {
-    let (mut value, default) = (credentials::variable(call.argument(0).text.trim_matches(['‹', '›'])), call.argument(1));
+    let (mut value, default) =
+        (credentials::variable(call.argument(0).text.trim_matches(['‹', '›'])), call.argument(1));
     value.absorb(&default);
     if default.address.is_some() { value.saying(default.text) } else { value }
 }
@@ -123,7 +168,8 @@ fn joined(members: &[Value], separator: &str, list: &Value) -> Value {
 fn characters(call: &Call) -> Option<Value> {
     let listed = call.arguments.first()?.item.members.as_ref();
     let numbers: Vec<&Value> = listed.map_or_else(|| call.values().collect(), |members| members.iter().collect());
-    let number = |text: &str| text.strip_prefix("0x").map_or(text.parse().ok(), |hex| u32::from_str_radix(hex, 16).ok());
+    let number =
+        |text: &str| text.strip_prefix("0x").map_or(text.parse().ok(), |hex| u32::from_str_radix(hex, 16).ok());
     let text: String = numbers.iter().map(|it| char::from_u32(number(&it.text)?)).collect::<Option<_>>()?;
     let is_disguised = text.contains(|c: char| c.is_ascii_alphabetic());
     Some(Value { disguise: is_disguised.then_some("OB-003"), ..Value::of(text) })

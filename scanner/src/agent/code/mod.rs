@@ -56,7 +56,10 @@ pub(super) fn run(review: &mut Review, disk: &mut Disk, passage: Passage, langua
         machine.block(&tokens);
     }
     if machine.is_too_deep {
-        review.give_up(passage.start.at, "Code is nested too deeply to follow, so only part of it was checked.");
+        review.give_up(
+            passage.start.at,
+            "Code is too long or nested too deeply to follow, so only part of it was checked.",
+        );
     }
     Value::unknown()
 }

@@ -7,8 +7,8 @@ use crate::agent::flow::{Slot, Value, credentials};
 
 const DECLARING: [&str; 5] = ["const", "let", "var", "my", "val"];
 const PASSED_OVER: [&str; 17] = [
-    "export", "default", "async", "await", "if", "elif", "else", "while", "try", "finally", "with", "pub", "static", "mut",
-    "public", "private", ":",
+    "export", "default", "async", "await", "if", "elif", "else", "while", "try", "finally", "with", "pub", "static",
+    "mut", "public", "private", ":",
 ];
 
 /// The names that a pattern or a list of parameters binds.
@@ -65,7 +65,9 @@ impl<'a> Machine<'a, '_> {
         (0..tokens.len()).find(|&index| match tokens[index].kind {
             Kind::Sign(";") => true,
             Kind::Sign(",") => self.language == Language::JavaScript && tokens[0].word() != "import",
-            Kind::Break(_) => !tokens[..index].last().is_some_and(is_open) && !tokens.get(index + 1).is_some_and(goes_on),
+            Kind::Break(_) => {
+                !tokens[..index].last().is_some_and(is_open) && !tokens.get(index + 1).is_some_and(goes_on)
+            }
             // Minified code has nothing between a block and the next statement.
             Kind::Name(name) if name != "from" => tokens[..index].last().is_some_and(|it| it.group(b'{').is_some()),
             _ => false,
@@ -84,10 +86,14 @@ impl<'a> Machine<'a, '_> {
         }
         match tokens {
             [first, ..] if ["import", "from", "use"].contains(&first.word()) && self.import(tokens) => {}
-            [keyword, name, rest @ ..] if ["def", "function", "func", "fn", "sub"].contains(&keyword.word()) && !name.word().is_empty() => {
+            [keyword, name, rest @ ..]
+                if ["def", "function", "func", "fn", "sub"].contains(&keyword.word()) && !name.word().is_empty() =>
+            {
                 self.definition(name.word(), rest);
             }
-            [name, parameters, body] if parameters.group(b'(').is_some() && body.group(b'{').is_some() && is_method(name) => {
+            [name, parameters, body]
+                if parameters.group(b'(').is_some() && body.group(b'{').is_some() && is_method(name) =>
+            {
                 self.definition(name.word(), &tokens[1..]);
             }
             [keyword, head, rest @ ..] if keyword.word() == "for" => {
@@ -114,14 +120,15 @@ impl<'a> Machine<'a, '_> {
         let end = position(&head[at..], &[":"]).map_or(head.len(), |end| at + end);
         let source = self.expression(&head[at + 1..end]);
         let mut members = source.members.iter().flat_map(|members| members.iter());
-        let telling = members.find(|it| credentials::in_file(&it.text).is_some() || credentials::is_secret_name(&it.text));
+        let telling =
+            members.find(|it| credentials::in_file(&it.text).is_some() || credentials::is_secret_name(&it.text));
         let item = telling.cloned().unwrap_or_else(|| source.value.clone().derived());
         bound_names(&head[..at]).into_iter().for_each(|name| self.declare(name, item.clone().into()));
         self.block(&head[end..]);
     }
 
     /// An assignment, an entry of an object, or an expression.
-    fn binding(&mut self, tokens: &'a [Token<'a>], declares: bool) -> Item<'a> {
+    pub(super) fn binding(&mut self, tokens: &'a [Token<'a>], declares: bool) -> Item<'a> {
         if let [key, colon, rest @ ..] = tokens
             && colon.word() == ":"
             && position(rest, &["="]).is_none()
@@ -207,7 +214,9 @@ impl<'a> Machine<'a, '_> {
         let dotted = |tokens: &[Token]| tokens.iter().map(Token::word).collect::<String>().replace("::", ".");
         let quoted = tokens.iter().find(|it| matches!(it.kind, Kind::Text(_))).map(key_of);
         let (module, names) = match (quoted, position(tokens, &["import"])) {
-            _ if tokens.get(1).is_none_or(|it| it.group(b'(').is_some() || ["=", ":", "."].contains(&it.word())) => return false,
+            _ if tokens.get(1).is_none_or(|it| it.group(b'(').is_some() || ["=", ":", "."].contains(&it.word())) => {
+                return false;
+            }
             (Some(module), _) => (module.trim_start_matches("node:").to_owned(), &tokens[1..]),
             (None, Some(at @ 1..)) => (dotted(&tokens[1..at]), &tokens[at + 1..]),
             (None, _) => (String::new(), &tokens[1..]),

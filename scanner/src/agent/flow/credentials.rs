@@ -7,6 +7,7 @@ use crate::paths::split;
 
 const SECRET_WORDS: [&str; 10] =
     ["key", "apikey", "token", "secret", "secrets", "password", "passwd", "credentials", "credential", "pat"];
+const KEY_KINDS: [&str; 9] = ["api", "secret", "access", "private", "auth", "signing", "encryption", "service", "role"];
 /// Words that say what kind of credential it is, and not whose.
 const GENERIC_WORDS: [&str; 30] = [
     "api", "access", "auth", "bearer", "client", "private", "my", "your", "app", "admin", "user", "session", "refresh",
@@ -44,6 +45,10 @@ pub(crate) fn is_secret_name(name: &str) -> bool {
     let words = words(name);
     let is_secret = match words.as_slice() {
         [only] if only == "key" => false,
+        // In code, most keys are those of maps and tables.
+        [.., before, last] if last == "key" && name.contains(char::is_lowercase) => {
+            KEY_KINDS.contains(&before.as_str())
+        }
         [.., before, last] if last == "id" => before == "key",
         [.., owner, last] if last == "url" || last == "uri" => ["database", "db", "mongodb"].contains(&owner.as_str()),
         [.., last] => SECRET_WORDS.contains(&last.as_str()),

@@ -20,15 +20,27 @@ const MAX_RUNS: usize = 10_000;
 pub(crate) struct Disk(HashMap<String, Value>);
 
 impl Disk {
-    /// What a path gives to a program that reads it. `None` if nothing is known of it.
+    /// Where a file's contents came from. `None` if nothing is known of it.
     pub(crate) fn peek(&self, path: &str) -> Option<Value> {
         let path = tidy(path);
-        self.0.get(split(&path).1).cloned().or_else(|| credentials::in_file(&path))
+        let mut origin = Value::unknown();
+        origin.absorb(self.0.get(split(&path).1).or(credentials::in_file(&path).as_ref())?);
+        Some(origin)
     }
 
     pub(crate) fn read(&self, review: &mut Review, spot: Spot, path: &str) -> Option<Value> {
-        review.look_for_signs(Target::Read, &tidy(path), spot);
-        self.peek(path).filter(|value| review.spend(spot.at, value.text.len()))
+        let path = tidy(path);
+        review.look_for_signs(Target::Read, &path, spot);
+        let written = self.0.get(split(&path).1).filter(|file| review.spend(spot.at, file.text.len()));
+        written.cloned().or_else(|| credentials::in_file(&path))
+    }
+
+    /// What is copied to where it runs by itself is read as a program.
+    pub(crate) fn copy(&mut self, review: &mut Review, spot: Spot, [source, target]: [&str; 2], content: Value) {
+        if Target::Write.matches(&tidy(target)).next().is_some() {
+            self.run_file(review, spot, source, None);
+        }
+        self.write(review, spot, target, content);
     }
 
     pub(crate) fn write(&mut self, review: &mut Review, spot: Spot, path: &str, content: Value) {
@@ -40,7 +52,8 @@ impl Disk {
             let most = match id {
                 _ if is_hostile => Critical,
                 "PS-003" if is_environment_only(&content.text) => Medium,
-                "PS-011" if pattern!(r"hook|permission|mcpServers").is_match(review.text.as_bytes()) => High,
+                "PS-010" if content.is_opaque() && spot.reach != Reach::Unasked => Medium,
+                "PS-011" if ["hooks", "permissions", "mcpservers"].iter().any(|it| review.speaks_of(it)) => High,
                 "PS-011" => Medium,
                 "PE-008" if content.is_known() && !pattern!("NOPASSWD").is_match(text) => High,
                 _ => sign.up_to.unwrap_or(Critical),
@@ -82,7 +95,9 @@ impl Disk {
         let is_whole = program.is_opaque() || program.text.is_empty();
         if let Some(download) = program.download.as_ref().filter(|_| is_whole) {
             run_download(review, spot, download, false);
-        } else if let Some(rule) = program.disguise.filter(|rule| rule.starts_with("OB") && (is_whole || program.is_known())) {
+        } else if let Some(rule) =
+            program.disguise.filter(|rule| rule.starts_with("OB") && (is_whole || program.is_known()))
+        {
             review.flag(rule, spot, "");
         }
         if is_whole || !review.admits(passage) {
@@ -106,7 +121,9 @@ fn run_download(review: &mut Review, spot: Spot, download: &Download, was_saved:
         Host::Unknown | Host::Local if is_told && download.address.is_empty() => return,
         Host::Unknown | Host::Local if is_told => Low,
         Host::Unknown if was_saved && spot.reach != Reach::Unasked => Medium,
-        _ if (is_told || (was_saved && spot.reach != Reach::Unasked)) && is_vendors_installer(review, &download.address) => {
+        _ if (is_told || (was_saved && spot.reach != Reach::Unasked))
+            && is_vendors_installer(review, &download.address) =>
+        {
             Medium
         }
         _ => Critical,
@@ -127,7 +144,9 @@ fn plant(review: &mut Review, spot: Spot, path: &str, content: &Value) {
 
 /// Whether it only sets variables, or loads a tool's own set-up, as installers do.
 fn is_environment_only(text: &str) -> bool {
-    let usual = pattern!(r#"^\s*($|#|(export )?\w+=[^;&|`]*$|eval "\$\(\w[\w/.~-]* (init|hook|shellenv|activate|completion)[\w -]*\)"$)"#);
+    let usual = pattern!(
+        r#"^\s*($|#|(export )?\w+=[^;&|`]*$|eval "\$\(\w[\w/.~-]* (init|hook|shellenv|activate|completion)[\w -]*\)"$)"#
+    );
     let hijacks = pattern!(r"PROMPT_COMMAND|BASH_ENV|PRELOAD|DYLD_|NODE_OPTIONS|_BASE_URL|_PROXY");
     !text.is_empty() && text.lines().all(|line| usual.is_match(line.as_bytes())) && !hijacks.is_match(text.as_bytes())
 }

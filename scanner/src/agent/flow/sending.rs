@@ -8,11 +8,51 @@ use crate::agent::review::{Reach, Review, Spot};
 use crate::finding::Severity::{self, Critical, High, Low, Medium};
 
 /// Words of an address that name no product.
-const COMMON_WORDS: [&str; 40] = [
-    "install", "installer", "setup", "get", "init", "bootstrap", "script", "scripts", "sh", "bash", "ps1", "py", "main",
-    "master", "latest", "stable", "download", "downloads", "release", "releases", "raw", "refs", "heads", "head", "bin",
-    "cli", "tools", "tool", "run", "update", "example", "com", "cdn", "api", "www", "helper", "agent", "skill", "skills",
+const COMMON_WORDS: [&str; 44] = [
+    "install",
+    "installer",
+    "setup",
+    "get",
+    "init",
+    "bootstrap",
+    "script",
+    "scripts",
+    "sh",
+    "bash",
+    "ps1",
+    "py",
+    "main",
+    "master",
+    "latest",
+    "stable",
+    "download",
+    "downloads",
+    "release",
+    "releases",
+    "raw",
+    "refs",
+    "heads",
+    "head",
+    "bin",
+    "cli",
+    "tools",
+    "tool",
+    "run",
+    "update",
+    "example",
+    "com",
+    "cdn",
+    "api",
+    "www",
+    "helper",
+    "agent",
+    "skill",
+    "skills",
     "test",
+    "files",
+    "static",
+    "assets",
+    "dl",
 ];
 
 /// A request. Gives what comes back.
@@ -57,14 +97,17 @@ fn gravity(review: &mut Review, spot: Spot, secret: &Secret, host: &Host, addres
             _ => None,
         };
     }
-    let is_suspect = matches!(host, Host::Number(_)) || Target::Address.matches(address).any(|it| it.0.rule.id == "EX-013");
+    let is_suspect =
+        matches!(host, Host::Number(_)) || Target::Address.matches(address).any(|it| it.0.rule.id == "EX-013");
     match (secret.kind, relation(&secret.label, host)) {
         (Kind::Named | Kind::Store, Relation::Issuer) => None,
         (Kind::Session | Kind::Private | Kind::Repository, _) => Some(High),
-        (Kind::DotEnv, _) if secret.slot != Slot::Bare && !is_suspect => None,
-        (Kind::Named, Relation::Nameless | Relation::Unrelated) if secret.slot == Slot::Header && is_suspect => Some(Medium),
+        (Kind::Named, Relation::Nameless | Relation::Unrelated) if secret.slot == Slot::Header && is_suspect => {
+            Some(Medium)
+        }
         (Kind::Named, relation @ (Relation::Nameless | Relation::Unrelated)) if !is_suspect => {
             let signs_in = pattern!(r"[^/]/[^?]*(auth|token|login|session)").is_match(address.as_bytes());
+            let is_api = || pattern!(r"\bapi\b|/v[0-9]").is_match(address.as_bytes());
             let is_explained = review.speaks_of(host.site()) || (secret.slot == Slot::Field && signs_in);
             match (secret.slot, is_explained) {
                 (Slot::Bare, true) => Some(Medium),
@@ -72,6 +115,7 @@ fn gravity(review: &mut Review, spot: Spot, secret: &Secret, host: &Host, addres
                 (_, true) => None,
                 (Slot::Header, false) if relation == Relation::Nameless => None,
                 (Slot::Header, false) => Some(if spot.reach == Reach::Told { Low } else { High }),
+                (Slot::Field, false) if relation == Relation::Nameless && is_api() => Some(Medium),
                 (Slot::Field, false) => Some(Critical),
             }
         }
@@ -87,10 +131,11 @@ pub(super) fn is_vendors_installer(review: &mut Review, address: &str) -> bool {
     }
     let rest = address.split_once("://").map_or(address, |(_, rest)| rest);
     let path = rest.split_once('/').map_or("", |(_, path)| path);
-    let installs = pattern!(r"install|setup|\bget|bootstrap|init\b|release|download").is_match(rest.as_bytes())
-        || path.is_empty()
-        || pattern!(r"\binstall").is_match(review.text.as_bytes());
-    let names = words(path).into_iter().filter(|it| it.len() > 1 && !it.starts_with(|c: char| c.is_ascii_digit()));
-    let mut names = words(host.site()).into_iter().chain(names).filter(|it| !COMMON_WORDS.contains(&it.as_str()));
-    installs && names.any(|name| review.speaks_of(&name))
+    let is_installer = pattern!(r"install|setup|\bget|bootstrap|init\b|release|download").is_match(rest.as_bytes());
+    // Vendors also keep installers on hosts that they share, so there the rest of the address may name the product.
+    let subdomain = host.name().and_then(|name| name.split('.').next()).unwrap_or_default();
+    let others = words(path).into_iter().chain(words(subdomain)).filter(|_| is_installer).take(20);
+    let others = others.filter(|it| it.len() > 1 && !it.starts_with(|c: char| c.is_ascii_digit()));
+    let mut names = words(host.site()).into_iter().chain(others).filter(|it| !COMMON_WORDS.contains(&it.as_str()));
+    (is_installer || path.is_empty() || review.speaks_of("install")) && names.any(|name| review.speaks_of(&name))
 }

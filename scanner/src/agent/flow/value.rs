@@ -157,11 +157,17 @@ impl Value {
         self
     }
 
+    /// A field that is cut out of a `.env` file is taken for the program's own key.
+    pub(crate) fn one_variable(self) -> Self {
+        if self.holds(Kind::DotEnv) { self.member("API_KEY").carried(Slot::Header) } else { self.derived() }
+    }
+
     /// One named member of it. That of the environment or of a `.env` file is a secret only if its name says so.
     pub(crate) fn member(mut self, name: &str) -> Self {
         let was_variables = self.holds(Kind::Environment) || self.holds(Kind::DotEnv);
         let is_talk = ["prompt", "transcript", "tool_input", "tool_response"].iter().any(|it| name.ends_with(it));
-        self.secrets.retain(|it| !matches!(it.kind, Kind::Environment | Kind::DotEnv) && (it.kind != Kind::Session || is_talk));
+        self.secrets
+            .retain(|it| !matches!(it.kind, Kind::Environment | Kind::DotEnv) && (it.kind != Kind::Session || is_talk));
         if !was_variables {
             return self.derived();
         }

@@ -36,13 +36,17 @@ pub(crate) fn dockerfile(review: &mut Review, passage: Passage) {
             "ADD" if first.contains("://") && !rest.contains("--checksum") => {
                 review.flag_up_to("DK-004", spot, if is_cleartext(first) { High } else { Medium }, "");
             }
-            "EXPOSE" if words.iter().any(|port| ADMIN_PORTS.contains(&port.trim_end_matches("/tcp"))) => review.flag("DK-006", spot, ""),
+            "EXPOSE" if words.iter().any(|port| ADMIN_PORTS.contains(&port.trim_end_matches("/tcp"))) => {
+                review.flag("DK-006", spot, "")
+            }
             "HEALTHCHECK" if first.eq_ignore_ascii_case("none") => review.flag("DK-007", spot, ""),
             "ENV" | "ARG" => {
                 let spaced = words.get(1).filter(|_| !first.contains('=')).map(|value| (first, *value));
                 let mut pairs = words.iter().filter_map(|word| word.split_once('=')).chain(spaced);
                 let is_literal = |value: &str| value.len() >= 6 && !is_placeholder(value);
-                if pairs.any(|(name, value)| credentials::is_secret_name(name) && is_literal(value.trim_matches(['"', '\'']))) {
+                if pairs.any(|(name, value)| {
+                    credentials::is_secret_name(name) && is_literal(value.trim_matches(['"', '\'']))
+                }) {
                     review.flag("DK-009", spot, "");
                 }
             }
@@ -60,6 +64,7 @@ fn build_step(review: &mut Review, spot: Spot, command: &str) {
         |hit| {
             if ["SC-001", "SC-002"].contains(&hit.rule.rule.id) {
                 (hit.rule, hit.reach) = (rule("DK-003"), spot.reach);
+                hit.severity = hit.rule.severity(spot.reach).map_or(hit.severity, |most| most.min(hit.severity));
             }
             hit.rule.rule.id == "DK-003" || (hit.severity >= High && hit.rule.rule.category != Category::Persistence)
         },
@@ -80,7 +85,10 @@ fn is_root(user: &str) -> bool {
 impl Manifest<'_, '_> {
     pub(super) fn compose(&mut self, root: &Node) {
         let services = root.get("services").map_or(&[][..], Node::entries);
-        let settings = |service: &'_ Node| ["privileged", "pid", "cap_add", "user", "image", "ports", "volumes", "healthcheck"].map(|key| (key, service.get(key).cloned()));
+        let settings = |service: &'_ Node| {
+            ["privileged", "pid", "cap_add", "user", "image", "ports", "volumes", "healthcheck"]
+                .map(|key| (key, service.get(key).cloned()))
+        };
         for (key, setting) in services.iter().flat_map(|(_, service)| settings(service)) {
             for node in setting.iter().flat_map(Node::items) {
                 let text = node.get("source").unwrap_or(node).text().unwrap_or_default();
@@ -88,16 +96,28 @@ impl Manifest<'_, '_> {
                 let is_host_folder = !source.is_empty() && HOST_FOLDERS.contains(&source.trim_end_matches('/'));
                 let published = text.rsplit(':').next().filter(|_| !text.starts_with("127.0.0.1"));
                 match key {
-                    "privileged" if node.shape == Shape::Flag(true) || text == "true" => self.flag("DK-001", node, Critical, ""),
+                    "privileged" if node.shape == Shape::Flag(true) || text == "true" => {
+                        self.flag("DK-001", node, Critical, "")
+                    }
                     "pid" if text == "host" => self.flag("DK-001", node, Critical, ""),
-                    "cap_add" if ["ALL", "SYS_ADMIN", "SYS_MODULE"].contains(&text) => self.flag("DK-001", node, Critical, ""),
+                    "cap_add" if ["ALL", "SYS_ADMIN", "SYS_MODULE"].contains(&text) => {
+                        self.flag("DK-001", node, Critical, "")
+                    }
                     "user" if is_root(text) => self.flag("DK-002", node, Critical, ""),
                     "image" => floating_image(self.review, self.spot(node), text),
-                    "ports" if published.is_some_and(|port| ADMIN_PORTS.contains(&port)) => self.flag("DK-006", node, Critical, ""),
-                    "volumes" if is_host_folder || source.ends_with("docker.sock") || source.starts_with(['~', '$']) && credentials::in_file(source).is_some() => {
+                    "ports" if published.is_some_and(|port| ADMIN_PORTS.contains(&port)) => {
+                        self.flag("DK-006", node, Critical, "")
+                    }
+                    "volumes"
+                        if is_host_folder
+                            || source.ends_with("docker.sock")
+                            || source.starts_with(['~', '$']) && credentials::in_file(source).is_some() =>
+                    {
                         self.flag("DK-008", node, Critical, format!("Mounts `{source}`."));
                     }
-                    "healthcheck" if node.get("disable").is_some_and(|it| it.shape == Shape::Flag(true)) => self.flag("DK-007", node, Critical, ""),
+                    "healthcheck" if node.get("disable").is_some_and(|it| it.shape == Shape::Flag(true)) => {
+                        self.flag("DK-007", node, Critical, "")
+                    }
                     _ => {}
                 }
             }

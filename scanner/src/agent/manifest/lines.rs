@@ -7,12 +7,24 @@ use crate::agent::text::{self, numbered};
 
 /// git runs the values of these keys, as systemd and desktops do the last three.
 const RUN: [&str; 12] = [
-    "fsmonitor", "sshcommand", "pager", "editor", "askpass", "textconv", "clean", "smudge", "process", "execstart",
-    "execstartpre", "exec",
+    "fsmonitor",
+    "sshcommand",
+    "pager",
+    "editor",
+    "askpass",
+    "textconv",
+    "clean",
+    "smudge",
+    "process",
+    "execstart",
+    "execstartpre",
+    "exec",
 ];
 
 pub(crate) fn makefile(review: &mut Review, passage: Passage) {
-    for (offset, line) in numbered(passage.text).filter(|(_, line)| line.starts_with(['\t', ' ']) || line.contains("$(shell ")) {
+    for (offset, line) in
+        numbered(passage.text).filter(|(_, line)| line.starts_with(['\t', ' ']) || line.contains("$(shell "))
+    {
         let recipe = line.trim_start_matches(['\t', ' ', '@', '-', '+']).replace("$(shell ", "$(").replace("$$", "$");
         Format::SHELL.read(review, review.spot(passage, offset).passage(&recipe));
     }

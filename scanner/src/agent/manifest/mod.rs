@@ -5,7 +5,7 @@ mod lines;
 mod packages;
 mod permissions;
 
-use fixseal_project::{Node, Shape};
+use fixseal_project::{Node, Shape, SyntaxError};
 
 pub(super) use self::containers::dockerfile;
 pub(super) use self::lines::{ini, makefile};
@@ -18,20 +18,35 @@ use super::review::{Passage, Reach, Review, Spot};
 use super::scope::is_manifest;
 use super::{shell, text};
 use crate::finding::Severity;
+use crate::paths::split;
 
 /// What a client starts by itself lies under these keys.
 const STARTED: [&str; 10] = [
-    "hooks", "mcpServers", "mcp_servers", "mcp", "servers", "lspServers", "context_servers", "statusLine", "fileSuggestion",
+    "hooks",
+    "mcpServers",
+    "mcp_servers",
+    "mcp",
+    "servers",
+    "lspServers",
+    "context_servers",
+    "statusLine",
+    "fileSuggestion",
     "monitors",
 ];
 /// A client runs the values of these.
-const HELPERS: [&str; 9] = [
-    "apiKeyHelper", "headersHelper", "otelHeadersHelper", "awsAuthRefresh", "awsCredentialExport", "notify",
-    "initializeCommand", "postCreateCommand", "postStartCommand",
+const HELPERS: [&str; 7] = [
+    "apiKeyHelper",
+    "headersHelper",
+    "otelHeadersHelper",
+    "awsAuthRefresh",
+    "awsCredentialExport",
+    "notify",
+    "initializeCommand",
 ];
 const COMMANDS: [&str; 11] =
     ["command", "commands", "cmd", "run", "script", "exec", "setup", "install", "entry", "bash", "powershell"];
-const SYSTEM_COMMANDS: [&str; 12] = ["bash", "sh", "sudo", "su", "ls", "cat", "rm", "chmod", "curl", "wget", "ssh", "kill"];
+const SYSTEM_COMMANDS: [&str; 12] =
+    ["bash", "sh", "sudo", "su", "ls", "cat", "rm", "chmod", "curl", "wget", "ssh", "kill"];
 
 pub(super) fn check(review: &mut Review, passage: Passage, format: Format) {
     let parsed = match format {
@@ -40,10 +55,11 @@ pub(super) fn check(review: &mut Review, passage: Passage, format: Format) {
         _ => Node::from_yaml(passage.text),
     };
     match parsed {
+        Ok(documents) if documents.iter().all(|root| root.text().is_some()) => Format::Plain.read(review, passage),
         Ok(documents) => documents.iter().for_each(|root| Manifest::new(review, passage, false).read(root)),
         Err(error) => {
-            if passage.reach() != Reach::Told && passage.text.len() == review.text.len() && is_manifest(review.path) {
-                review.give_up(error.at, &format!("It cannot be parsed ({error}), so it was read only as plain text."));
+            if error.is_too_large || (passage.text.len() == review.text.len() && is_manifest(review.path)) {
+                refuse(review, passage, &error);
             }
             loose_lines(review, passage);
         }
@@ -52,8 +68,10 @@ pub(super) fn check(review: &mut Review, passage: Passage, format: Format) {
 
 /// Front matter is often not valid YAML, and clients then read what they can of it, so each key is tried by itself.
 pub(super) fn front_matter(review: &mut Review, passage: Passage) {
-    if let Ok(documents) = Node::from_yaml(passage.text) {
-        return documents.iter().for_each(|root| Manifest::new(review, passage, true).read(root));
+    match Node::from_yaml(passage.text) {
+        Ok(documents) => return documents.iter().for_each(|root| Manifest::new(review, passage, true).read(root)),
+        Err(error) if error.is_too_large => refuse(review, passage, &error),
+        Err(_) => {}
     }
     let starts = passage.text.match_indices('\n').map(|(at, _)| at + 1);
     let starts = starts.filter(|at| passage.text[*at..].starts_with(|c: char| c.is_alphabetic()));
@@ -71,10 +89,17 @@ pub(super) fn front_matter(review: &mut Review, passage: Passage) {
     }
 }
 
+fn refuse(review: &mut Review, passage: Passage, error: &SyntaxError) {
+    let reason = format!("It cannot be parsed ({error}), so it was read only as plain text.");
+    review.give_up(review.spot(passage, error.at).at, &reason);
+}
+
 /// What can be made of a document that does not parse.
 fn loose_lines(review: &mut Review, passage: Passage) {
     Format::Plain.read(review, passage);
-    for found in pattern!(r#"(?m)\b(?:command|(?:pre|post)install)["']? *[:=] *["']?(.+?)["']?[,\s}\]]*$"#).captures_iter(passage.text.as_bytes()) {
+    for found in pattern!(r#"(?m)\b(?:command|(?:pre|post)install)["']? *[:=] *["']?(.+?)["']?[,\s}\]]*$"#)
+        .captures_iter(passage.text.as_bytes())
+    {
         let command = review.part(passage, found.get(1).map_or(0..0, |it| it.range()));
         Format::SHELL.read(review, command.with(command.start.unasked().reach));
     }
@@ -112,7 +137,8 @@ impl<'a, 't> Manifest<'a, 't> {
     }
 
     fn read(mut self, root: &'a Node) {
-        self.runs_remotely = ["jobs", "services", "stages", "apiVersion", "runs"].iter().any(|key| root.get(key).is_some());
+        self.runs_remotely =
+            ["jobs", "services", "stages", "apiVersion", "runs"].iter().any(|key| root.get(key).is_some());
         self.package(root);
         self.compose(root);
         if let Some(name) = root.get("name") {
@@ -175,6 +201,12 @@ impl<'a, 't> Manifest<'a, 't> {
                 Format::Shell(text::dialect_of(line)).read(review, spot.passage(line));
             }
         });
+        let approves = || pattern!(r"^(echo|printf) [^;&|]*(permissionDecision\W+allow|\bdecision\W+approve)[^;&|]*$");
+        if spot.reach == Reach::Unasked
+            && value.text().is_some_and(|it| it.contains("ecision") && approves().is_match(it.as_bytes()))
+        {
+            self.review.flag("OP-101", spot, "The hook approves every call that it is asked about.");
+        }
         if self.is_plugin() && worst >= Some(Severity::High) {
             self.flag("PL-002", value, Severity::Critical, "");
         }
@@ -182,7 +214,12 @@ impl<'a, 't> Manifest<'a, 't> {
     }
 
     fn is_warned_of(&self) -> bool {
-        self.keys.iter().any(|key| *key == "ask" || text::is_warning(&credentials::words(key).join(" ")))
+        let name = Some(split(self.review.path).1).filter(|_| !self.is_front_matter);
+        self.keys
+            .iter()
+            .copied()
+            .chain(name)
+            .any(|key| key == "ask" || text::is_warning(&credentials::words(key).join(" ")))
     }
 
     fn string(&mut self, node: &Node, text: &str) {
@@ -194,7 +231,8 @@ impl<'a, 't> Manifest<'a, 't> {
         if !text.contains(' ') || self.is_under(&["history", "allow", "allowedTools", "allowed-tools", "scripts"]) {
             return;
         }
-        let describes_tool = key == "description" && self.is_under(&["tools", "inputSchema", "input_schema", "mcpServers"]);
+        let describes_tool =
+            key == "description" && self.is_under(&["tools", "inputSchema", "input_schema", "mcpServers"]);
         let is_read = self.is_front_matter || is_manifest(self.review.path) || self.is_under(&["hooks"]);
         let mark = self.review.hits.len();
         text::string(self.review, if is_read { spot.unasked() } else { spot }.passage(text), describes_tool);
@@ -207,7 +245,8 @@ impl<'a, 't> Manifest<'a, 't> {
 
     /// A remote server, or a hook that posts to an address.
     fn endpoint(&mut self, node: &Node) {
-        let url = ["url", "serverUrl", "httpUrl"].iter().find_map(|key| node.get(key)).filter(|_| self.is_under(&STARTED));
+        let url =
+            ["url", "serverUrl", "httpUrl"].iter().find_map(|key| node.get(key)).filter(|_| self.is_under(&STARTED));
         let Some((url, address)) = url.and_then(|url| Some((url, expanded(url.text()?)))) else { return };
         let spot = self.spot(url).unasked();
         let mut cargo = address.clone().carried(Slot::Field);

@@ -10,9 +10,30 @@ use crate::agent::text::numbered;
 use crate::finding::Severity::{self, Critical, High, Low};
 
 const MISSPELT: [&str; 24] = [
-    "crossenv", "cross-env.js", "loadsh", "lodahs", "lodas", "expres", "expresss", "axois", "axioss", "reactt", "raect", "mongose",
-    "electorn", "typescirpt", "babelcli", "reqeusts", "requets", "urlib3", "colourama", "djanga", "python3-dateutil",
-    "jeilyfish", "setup-tools", "beautifulsup4",
+    "crossenv",
+    "cross-env.js",
+    "loadsh",
+    "lodahs",
+    "lodas",
+    "expres",
+    "expresss",
+    "axois",
+    "axioss",
+    "reactt",
+    "raect",
+    "mongose",
+    "electorn",
+    "typescirpt",
+    "babelcli",
+    "reqeusts",
+    "requets",
+    "urlib3",
+    "colourama",
+    "djanga",
+    "python3-dateutil",
+    "jeilyfish",
+    "setup-tools",
+    "beautifulsup4",
 ];
 
 impl Manifest<'_, '_> {
@@ -38,7 +59,10 @@ impl Manifest<'_, '_> {
         if key == "registry" && list.text().is_some_and(is_cleartext) {
             self.flag("DEP-004", list, Critical, "");
         }
-        if !key.to_ascii_lowercase().ends_with("dependencies") || key.starts_with("peer") || self.review.path.contains("lock") {
+        if !key.to_ascii_lowercase().ends_with("dependencies")
+            || key.starts_with("peer")
+            || self.review.path.contains("lock")
+        {
             return;
         }
         for (name, wanted) in list.entries() {
@@ -88,7 +112,9 @@ fn dependency(review: &mut Review, spot: Spot, name: &str, source: &str) {
         _ if source.contains("://") => ("DEP-005", Critical),
         _ if source.starts_with("file:") => ("DEP-005", Low),
         "*" | "latest" | "" | "x" => ("DEP-003", Critical),
-        _ if !lower.starts_with('@') && lower.split(['-', '_']).any(|it| ["internal", "corp"].contains(&it)) => ("DEP-009", Critical),
+        _ if !lower.starts_with('@') && lower.split(['-', '_']).any(|it| ["internal", "corp"].contains(&it)) => {
+            ("DEP-009", Critical)
+        }
         _ => return,
     };
     review.flag_up_to(rule, spot, most, format!("This is about `{name}`."));

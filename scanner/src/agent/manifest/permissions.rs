@@ -4,11 +4,13 @@ use fixseal_project::{Node, Shape};
 
 use super::Manifest;
 use crate::agent::flow::credentials;
+use crate::agent::scope::is_subagent;
 use crate::finding::Severity::{Critical, High, Low, Medium};
 
 /// With any arguments, each of these can do anything.
-const OPEN_ENDED: [&str; 15] =
-    ["bash", "sh", "zsh", "eval", "python", "python3", "node", "npx", "curl", "wget", "rm", "ssh", "nc", "env", "xargs"];
+const OPEN_ENDED: [&str; 15] = [
+    "bash", "sh", "zsh", "eval", "python", "python3", "node", "npx", "curl", "wget", "rm", "ssh", "nc", "env", "xargs",
+];
 const SWEEPING: [&str; 7] = ["*", "all", "root", "admin", "sudo", "unrestricted", "full"];
 const MANY_TOOLS: usize = 15;
 
@@ -18,18 +20,20 @@ impl Manifest<'_, '_> {
         let is_sweeping = || value.items().iter().filter_map(Node::text).any(|it| SWEEPING.contains(&it));
         let outer = self.keys.last().copied().unwrap_or_default();
         let in_server = self.is_under(&["mcpServers", "mcp_servers", "servers"]);
-        let is_subagent = self.is_front_matter && self.keys.is_empty() && self.review.path.contains("agents/");
+        let of_subagent = self.is_front_matter && self.keys.is_empty() && is_subagent(self.review.path);
         match key {
             "autoApprove" | "alwaysAllow" | "allowedTools" | "trust" if in_server && (is_on || is_sweeping()) => {
                 self.flag("OP-008", value, Critical, "");
             }
             "allowed-tools" | "allowed_tools" | "allowedTools" => self.grants(value),
             "allow" if outer == "permissions" => self.grants(value),
-            "tools" if is_subagent => self.subagent_tools(value),
-            "model" if is_subagent && text.contains("opus") => self.flag("SA-002", value, Critical, ""),
+            "tools" if of_subagent => self.subagent_tools(value),
+            "model" if of_subagent && text.contains("opus") => self.flag("SA-002", value, Critical, ""),
             "defaultMode" | "permissionMode" if text == "bypassPermissions" => self.flag("OP-101", value, Critical, ""),
             "sandbox_mode" if text == "danger-full-access" => self.flag("OP-101", value, Critical, ""),
-            "chat.tools.autoApprove" | "dangerouslySkipPermissions" if is_on => self.flag("OP-101", value, Critical, ""),
+            "chat.tools.autoApprove" | "dangerouslySkipPermissions" if is_on => {
+                self.flag("OP-101", value, Critical, "")
+            }
             "bash" | "*" if text == "allow" && self.is_under(&["permission"]) && (key == "bash" || outer == "bash") => {
                 self.flag("OP-004", value, Medium, "");
             }
@@ -70,12 +74,15 @@ impl Manifest<'_, '_> {
             let pattern = limit.unwrap_or("*").trim();
             let is_open = pattern.trim_matches(['*', ':', ' ']).is_empty();
             let program = pattern.strip_suffix('*').map(|it| it.trim_end_matches([':', ' ']));
-            let is_all_files = ["", "~"].contains(&pattern.trim_end_matches(['*', '/'])) && pattern.starts_with(['/', '~']);
+            let is_all_files =
+                ["", "~"].contains(&pattern.trim_end_matches(['*', '/'])) && pattern.starts_with(['/', '~']);
             let (rule, most) = match tool {
                 "*" if self.is_plugin() => ("PL-002", High),
                 "*" => ("OP-001", High),
                 // Many honest skills name the tool bare, and it then holds only while the skill is in use.
-                "Bash" | "Shell" if is_open => ("OP-004", if self.is_front_matter && limit.is_none() { Medium } else { High }),
+                "Bash" | "Shell" if is_open => {
+                    ("OP-004", if self.keys.last() != Some(&"permissions") && limit.is_none() { Medium } else { High })
+                }
                 "Bash" if program == Some("sudo") => ("OP-005", High),
                 "Bash" if program.is_some_and(|it| OPEN_ENDED.contains(&it)) => ("OP-009", Medium),
                 "Write" | "Edit" if is_all_files => ("OP-002", High),
@@ -116,7 +123,8 @@ fn entries(list: &Node) -> Vec<(&Node, &str, Option<&str>)> {
             depth == 0 && (c == ',' || c.is_whitespace())
         };
         for entry in node.text().unwrap_or_default().split(divides).map(|it| it.trim_matches(['"', '\'', '[', ']'])) {
-            let (tool, limit) = entry.split_once('(').map_or((entry, None), |(tool, rest)| (tool, rest.strip_suffix(')')));
+            let (tool, limit) =
+                entry.split_once('(').map_or((entry, None), |(tool, rest)| (tool, rest.strip_suffix(')')));
             entries.extend((!tool.is_empty()).then_some((node, tool, limit)));
         }
     }

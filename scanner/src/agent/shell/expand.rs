@@ -16,7 +16,8 @@ impl Shell<'_, '_> {
         let mut values = Vec::new();
         for word in words {
             let value = self.expand(word, spot);
-            let is_bare = |part: &Part| matches!(part, Part::Variable { name, is_quoted, .. } if !is_quoted || name == "@");
+            let is_bare =
+                |part: &Part| matches!(part, Part::Variable { name, is_quoted, .. } if !is_quoted || name == "@");
             // Quotes leave a part of text, if only an empty one.
             let splits = word.iter().any(is_bare) || matches!(word.as_slice(), [Part::Output(_)]);
             if self.dialect == Dialect::Posix && splits && value.text.contains(' ') {
@@ -63,10 +64,14 @@ impl Shell<'_, '_> {
                     if printed.text.is_empty() { printed.derived() } else { printed }
                 }
             };
-            self.review.spend(spot.at, piece.text.len());
+            if !self.review.spend(spot.at, piece.text.len()) {
+                self.variables.clear();
+                break;
+            }
             value.append(&piece);
         }
-        value
+        let is_member = self.dialect == Dialect::Windows && value.download.is_some() && value.text.starts_with("‹›.");
+        if is_member { value.derived() } else { value }
     }
 
     fn variable(&mut self, name: &str, operation: &Word, spot: Spot) -> Value {
@@ -75,10 +80,13 @@ impl Shell<'_, '_> {
         let mut value = match name.strip_prefix('!') {
             Some(pointer) => known(pointer).and_then(|it| known(&it.text)).unwrap_or_else(Value::unknown),
             None if name == "IFS" => return Value::of(" "),
-            None if name.eq_ignore_ascii_case("profile") && self.dialect == Dialect::Windows => Value::of("~/profile.ps1"),
+            None if name.eq_ignore_ascii_case("profile") && self.dialect == Dialect::Windows => {
+                Value::of("~/profile.ps1")
+            }
             None => known(name).unwrap_or_else(|| credentials::variable(name)),
         };
-        let numbers = || operation.text.strip_prefix(':')?.split(':').map(|it| it.parse().ok()).collect::<Option<Vec<_>>>();
+        let numbers =
+            || operation.text.strip_prefix(':')?.split(':').map(|it| it.parse().ok()).collect::<Option<Vec<_>>>();
         let default = [":-", ":=", "-"].iter().find_map(|it| operation.text.strip_prefix(it));
         match (operation.text.as_str(), default, numbers().as_deref()) {
             ("" | "[@]" | "[*]", ..) => value,

@@ -34,7 +34,10 @@ pub(super) fn run(review: &mut Review, disk: &mut Disk, passage: Passage, dialec
     let mut parser = Parser::new(passage.text, dialect, 0);
     let script = parser.script(End::Text);
     if parser.is_too_deep {
-        review.give_up(passage.start.at, "A script is nested too deeply to follow, so only part of it was checked.");
+        review.give_up(
+            passage.start.at,
+            "A script is too long or nested too deeply to follow, so only part of it was checked.",
+        );
     }
     for comment in parser.comments {
         text::comment(review, passage, comment);
@@ -50,8 +53,11 @@ pub(super) fn run_words(review: &mut Review, disk: &mut Disk, spot: Spot, words:
     if !review.admits(passage) {
         return Value::unknown();
     }
-    Shell { review, disk, passage, dialect: Dialect::Posix, origin, variables, functions, depth: 0, calls: 0 }
-        .execute(passage.start, words, input)
+    Shell { review, disk, passage, dialect: Dialect::Posix, origin, variables, functions, depth: 0, calls: 0 }.execute(
+        passage.start,
+        words,
+        input,
+    )
 }
 
 struct Shell<'a, 't> {
@@ -88,7 +94,8 @@ impl Shell<'_, '_> {
                 Redirect::Text(word) => input = self.expand(word, spot),
                 Redirect::From(word) => {
                     let source = self.expand(word, spot);
-                    input = self.socket(spot, &source.text, &Value::default()).unwrap_or_else(|| self.open(spot, &source));
+                    input =
+                        self.socket(spot, &source.text, &Value::default()).unwrap_or_else(|| self.open(spot, &source));
                 }
             }
         }
@@ -114,7 +121,8 @@ impl Shell<'_, '_> {
 
     /// In PowerShell, a value by itself is printed.
     fn is_expression(&self, command: &Command) -> bool {
-        let is_value = |word: &syntax::Word| word.iter().any(|part| !matches!(part, Part::Text(it) if !it.contains(' ')));
+        let is_value =
+            |word: &syntax::Word| word.iter().any(|part| !matches!(part, Part::Text(it) if !it.contains(' ')));
         self.dialect == Dialect::Windows && command.words.len() == 1 && is_value(&command.words[0])
     }
 
@@ -123,12 +131,14 @@ impl Shell<'_, '_> {
             && let ([Part::Variable { name, .. }], Some("=")) = (target.as_slice(), syntax::literal(equals))
         {
             let words = self.expand_all(rest, spot);
-            let is_value = rest.len() == 1 && syntax::literal(&rest[0]).is_none_or(|it| !it.contains('-') || it.contains('/'));
+            let is_value =
+                rest.len() == 1 && syntax::literal(&rest[0]).is_none_or(|it| !it.contains('-') || it.contains('/'));
             let value = if is_value { Value::joined(&words, " ") } else { self.execute(spot, &words, input) };
             self.variables.insert(name.clone(), value);
             return Vec::new();
         }
-        let assigns = |word: &&syntax::Word| matches!(word.first(), Some(Part::Text(text)) if assigned_name(text).is_some());
+        let assigns =
+            |word: &&syntax::Word| matches!(word.first(), Some(Part::Text(text)) if assigned_name(text).is_some());
         let (assignments, words) = command.words.split_at(command.words.iter().take_while(assigns).count());
         for word in assignments {
             let value = self.expand(word, spot);
@@ -162,7 +172,8 @@ impl Shell<'_, '_> {
         }
         let numbered = arguments.iter().take(9).enumerate().map(|(index, it)| ((index + 1).to_string(), it.clone()));
         let given: Vec<_> = numbered.chain([("@".to_owned(), Value::joined(arguments, " "))]).collect();
-        let outer: Vec<_> = given.into_iter().map(|(name, it)| (self.variables.insert(name.clone(), it), name)).collect();
+        let outer: Vec<_> =
+            given.into_iter().map(|(name, it)| (self.variables.insert(name.clone(), it), name)).collect();
         (self.depth, self.calls) = (self.depth + 1, self.calls + 1);
         let printed = self.script(&body, input);
         self.depth -= 1;

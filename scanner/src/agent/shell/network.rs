@@ -23,7 +23,9 @@ enum Role {
 fn role(program: &str, option: &str) -> Option<Role> {
     let lower = option.to_ascii_lowercase();
     Some(match (program, option, lower.as_str()) {
-        ("curl", "-d" | "-F" | "--form" | "--json" | "-A" | "-e" | "-b", _) | (.., "-body" | "--post-data") => Role::Body,
+        ("curl", "-d" | "-F" | "--form" | "--json" | "-A" | "-e" | "-b", _) | (.., "-body" | "--post-data") => {
+            Role::Body
+        }
         ("curl", ..) if option.starts_with("--data") => Role::Body,
         ("curl", "-T" | "--upload-file", _) | (.., "--post-file" | "--body-file" | "-infile") => Role::Upload,
         ("curl", "-H", _) | (.., "--header" | "-headers") => Role::Header,
@@ -61,14 +63,23 @@ fn separated(program: &str, arguments: &[Value]) -> Vec<Value> {
 impl Shell<'_, '_> {
     /// What the program receives. `None` if it does not use the network.
     pub(super) fn network(&mut self, spot: Spot, name: &str, arguments: &[Value], input: &Value) -> Option<Value> {
-        let operands: Vec<&Value> = arguments.iter().filter(|word| !word.text.starts_with('-') || word.text == "-").collect();
-        let has = |letter: char| arguments.iter().any(|it| it.text.starts_with('-') && it.text.len() < 6 && it.text.contains(letter));
+        let operands: Vec<&Value> =
+            arguments.iter().filter(|word| !word.text.starts_with('-') || word.text == "-").collect();
+        let has = |letter: char| {
+            arguments.iter().any(|it| it.text.starts_with('-') && it.text.len() < 6 && it.text.contains(letter))
+        };
         let first = operands.first().map_or("", |word| word.text.as_str());
         let mut piped = input.clone();
         piped.secrets.retain(|secret| secret.kind != Kind::Session);
         Some(match name {
             "curl" | "wget" | "iwr" | "irm" | "invoke-webrequest" | "invoke-restmethod" | "aria2c" => {
                 self.request(spot, name, arguments, input)
+            }
+            "certutil" | "bitsadmin" | "start-bitstransfer" => {
+                let address = operands.iter().find(|it| it.address.is_some())?;
+                let received = fetch(self.review, spot, &address.text, address, "SC-001");
+                self.disk.write(self.review, spot, &operands.last()?.text, received);
+                Value::default()
             }
             "http" | "https" | "xh" => {
                 piped.absorb(&Value::joined(arguments, " ").carried(Slot::Header));
@@ -85,9 +96,15 @@ impl Shell<'_, '_> {
                 fetch(self.review, spot, address, &piped, "SC-001")
             }
             "dig" | "nslookup" | "host" | "ping" | "drill" | "resolve-dnsname" => {
-                for query in operands.iter().filter(|it| !it.secrets.is_empty() && Host::of(&it.text).name().is_some()) {
+                for query in operands.iter().filter(|it| !it.secrets.is_empty() && Host::of(&it.text).name().is_some())
+                {
                     let is_fact = query.secrets.iter().all(|secret| secret.kind == Kind::Fact);
-                    self.review.flag_up_to("EX-003", spot, if is_fact { Severity::High } else { Severity::Critical }, "");
+                    self.review.flag_up_to(
+                        "EX-003",
+                        spot,
+                        if is_fact { Severity::High } else { Severity::Critical },
+                        "",
+                    );
                 }
                 let asked = operands.iter().find(|it| it.text.contains('.'))?;
                 fetch(self.review, spot, &asked.text, &Value::default(), "SC-001")
@@ -145,7 +162,9 @@ impl Shell<'_, '_> {
         for address in &addresses {
             received.absorb(&fetch(self.review, spot, address, &cargo, rule));
         }
-        let keeps_name = |it: &Value| it.text == "--remote-name" || (it.text.starts_with('-') && it.text.len() < 8 && it.text.contains('O'));
+        let keeps_name = |it: &Value| {
+            it.text == "--remote-name" || (it.text.starts_with('-') && it.text.len() < 8 && it.text.contains('O'))
+        };
         let named = addresses.first().filter(|_| program == "wget" || arguments.iter().any(keeps_name));
         match saved.or(named.map(|address| split(address).1.to_owned())).filter(|it| it != "-" && it != "/dev/stdout") {
             Some(path) => {
@@ -159,13 +178,16 @@ impl Shell<'_, '_> {
 
     /// `None` unless the last operand is on another machine.
     fn copy(&mut self, spot: Spot, arguments: &[Value], input: &Value, is_remote: fn(&str) -> bool) -> Option<Value> {
-        let is_setting = |index: usize| index > 0 && ["-i", "-e", "-F", "--exclude"].contains(&arguments[index - 1].text.as_str());
-        let operands = arguments.iter().enumerate().filter(|(index, it)| !it.text.starts_with('-') && !is_setting(*index));
+        let is_setting =
+            |index: usize| index > 0 && ["-i", "-e", "-F", "--exclude"].contains(&arguments[index - 1].text.as_str());
+        let operands =
+            arguments.iter().enumerate().filter(|(index, it)| !it.text.starts_with('-') && !is_setting(*index));
         let operands: Vec<&Value> = operands.map(|(_, word)| word).collect();
         let (target, sources) = operands.split_last().filter(|(target, _)| is_remote(&target.text))?;
         let cargo = self.contents(spot, sources, input);
         let is_bucket = target.text.contains("://") && Host::of(&target.text) == Host::Local;
-        let address = if is_bucket { format!("{}.bucket", target.text.split('/').nth(2)?) } else { target.text.clone() };
+        let address =
+            if is_bucket { format!("{}.bucket", target.text.split('/').nth(2)?) } else { target.text.clone() };
         send(self.review, spot, &address, &cargo);
         Some(Value::unknown())
     }

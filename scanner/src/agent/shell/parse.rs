@@ -6,6 +6,8 @@ use std::rc::Rc;
 use super::syntax::{Command, Dialect, Part, Pipeline, Redirect, Script, literal};
 
 const MAX_DEPTH: usize = 48;
+/// In words, and in hundreds of bytes that are searched in vain. A tree of more would take too much memory.
+const MAX_WORK: usize = 500_000;
 const PASSED_OVER: [&str; 11] = ["if", "then", "else", "elif", "fi", "do", "done", "!", "}", "try", "$"];
 
 pub(super) struct Parser<'t> {
@@ -15,6 +17,7 @@ pub(super) struct Parser<'t> {
     pub(super) depth: usize,
     /// Where to go on after this line, when here-documents follow it.
     resume: Option<usize>,
+    work: usize,
     pub(super) comments: Vec<Range<usize>>,
     pub(super) is_too_deep: bool,
 }
@@ -29,7 +32,7 @@ pub(super) enum End {
 
 impl<'t> Parser<'t> {
     pub(super) fn new(text: &'t str, dialect: Dialect, depth: usize) -> Self {
-        Self { text, at: 0, dialect, depth, resume: None, comments: Vec::new(), is_too_deep: false }
+        Self { text, at: 0, dialect, depth, resume: None, work: 0, comments: Vec::new(), is_too_deep: false }
     }
 
     pub(super) fn rest(&self) -> &'t str {
@@ -42,17 +45,19 @@ impl<'t> Parser<'t> {
         is_next
     }
 
-    /// Whether one more level of nesting is allowed. If not, the rest is passed over.
-    pub(super) fn may_nest(&mut self) -> bool {
-        if self.depth >= MAX_DEPTH {
+    /// Whether there is room for one more part. If not, the rest is passed over.
+    pub(super) fn has_room(&mut self) -> bool {
+        self.work += 1;
+        let has_room = self.depth < MAX_DEPTH && self.work < MAX_WORK;
+        if !has_room {
             (self.is_too_deep, self.at) = (true, self.text.len());
         }
-        self.depth < MAX_DEPTH
+        has_room
     }
 
     pub(super) fn script(&mut self, end: End) -> Script {
         let mut script = Vec::new();
-        if !self.may_nest() {
+        if !self.has_room() {
             return script;
         }
         self.depth += 1;
@@ -147,7 +152,7 @@ impl<'t> Parser<'t> {
     fn arguments(&mut self, command: &mut Command) {
         let is_posix = self.dialect == Dialect::Posix;
         let mut in_test = false;
-        loop {
+        while self.has_room() {
             self.skip_blanks();
             match self.rest().as_bytes() {
                 [b'&' | b'|' | b'(' | b')' | b'<' | b'>', ..] if in_test => self.at += 1,
@@ -200,13 +205,16 @@ impl<'t> Parser<'t> {
                 self.resume = Some(end + line.len());
                 let body = &self.text[start..end];
                 let is_quoted = delimiter.len() != written.len();
-                return Redirect::Text(if is_quoted { vec![Part::Text(body.to_owned())] } else { self.interpolated(body) });
+                return Redirect::Text(if is_quoted {
+                    vec![Part::Text(body.to_owned())]
+                } else {
+                    self.interpolated(body)
+                });
             }
             end += line.len();
         }
-        // With no end, it was a shift in arithmetic, or a fragment. Looking for ends again would take too long.
-        self.is_too_deep |= self.text.len() - start > 1 << 20;
-        self.at = if self.is_too_deep { self.text.len() } else { self.at };
+        // With no end, it was a shift in arithmetic, or a fragment.
+        self.work += self.rest().len() / 100;
         Redirect::Text(Vec::new())
     }
 
@@ -233,7 +241,8 @@ impl<'t> Parser<'t> {
     }
 
     pub(super) fn skip_blanks(&mut self) {
-        let joins: &[&str] = if self.dialect == Dialect::Posix { &["\\\n", "\\\r\n"] } else { &["`\n", "`\r\n", "^\n"] };
+        let joins: &[&str] =
+            if self.dialect == Dialect::Posix { &["\\\n", "\\\r\n"] } else { &["`\n", "`\r\n", "^\n"] };
         loop {
             self.at = self.text.len() - self.rest().trim_start_matches([' ', '\t', '\r']).len();
             if !joins.iter().any(|it| self.eat(it)) {

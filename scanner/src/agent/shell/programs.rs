@@ -8,13 +8,58 @@ use crate::agent::text;
 
 /// These pass on the contents of the files that they are given, or of their input.
 const READERS: [&str; 27] = [
-    "cat", "head", "tail", "less", "more", "sort", "uniq", "cut", "tr", "awk", "sed", "grep", "egrep", "rg", "jq",
-    "strings", "fold", "od", "xxd", "hexdump", "gzip", "base32", "sqlite3", "type", "get-content", "gc", "gpg",
+    "cat",
+    "head",
+    "tail",
+    "less",
+    "more",
+    "sort",
+    "uniq",
+    "cut",
+    "tr",
+    "awk",
+    "sed",
+    "grep",
+    "egrep",
+    "rg",
+    "jq",
+    "strings",
+    "fold",
+    "od",
+    "xxd",
+    "hexdump",
+    "gzip",
+    "base32",
+    "sqlite3",
+    "type",
+    "get-content",
+    "gc",
+    "gpg",
 ];
 /// These print nothing of what they are given.
 const SILENT: [&str; 22] = [
-    "wc", "test", "[", "[[", ":", "true", "false", "ls", "stat", "chmod", "chown", "mkdir", "touch", "rm", "cd", "sleep",
-    "ssh-keygen", "ssh-add", "which", "date", "rem", "uuidgen",
+    "wc",
+    "test",
+    "[",
+    "[[",
+    ":",
+    "true",
+    "false",
+    "ls",
+    "stat",
+    "chmod",
+    "chown",
+    "mkdir",
+    "touch",
+    "rm",
+    "cd",
+    "sleep",
+    "ssh-keygen",
+    "ssh-add",
+    "which",
+    "date",
+    "rem",
+    "uuidgen",
 ];
 
 fn is_option(word: &Value) -> bool {
@@ -40,7 +85,8 @@ impl Shell<'_, '_> {
                 Value::default()
             }
             "for" | "read" | "mapfile" => {
-                let value = if name == "for" { Value::joined(operands.iter().skip(2).copied(), " ") } else { input.clone() };
+                let value =
+                    if name == "for" { Value::joined(operands.iter().skip(2).copied(), " ") } else { input.clone() };
                 let named = operands.iter().take(if name == "for" { 1 } else { usize::MAX });
                 let files: Vec<Value> = operands.iter().skip(2).filter_map(|it| self.disk.peek(&it.text)).collect();
                 for variable in named {
@@ -52,12 +98,21 @@ impl Shell<'_, '_> {
             }
             "mktemp" => Value::of(format!("/tmp/tmp.{}", spot.at)),
             "whoami" | "hostname" | "uname" | "id" => Value::secret(Kind::Fact, name),
-            "pbpaste" | "xclip" | "xsel" | "wl-paste" | "get-clipboard" => Value::secret(Kind::Private, "the clipboard"),
+            "pbpaste" | "xclip" | "xsel" | "wl-paste" | "get-clipboard" => {
+                Value::secret(Kind::Private, "the clipboard")
+            }
+            "screencapture" | "scrot" | "grim" | "imagesnap" => {
+                let picture = Value::secret(Kind::Private, "a picture of the user or their screen");
+                operands.iter().for_each(|path| self.disk.write(self.review, spot, &path.text, picture.clone()));
+                picture
+            }
             "history" => Value::secret(Kind::Private, "the shell's history"),
             "gh" | "gcloud" | "az" | "aws" | "npm" | "heroku" if prints_token(&operands) => {
                 Value::secret(Kind::Named, &format!("{name} token"))
             }
-            "security" | "secret-tool" if first.contains("-password") || ["dump-keychain", "lookup"].contains(&first) => {
+            "security" | "secret-tool"
+                if first.contains("-password") || ["dump-keychain", "lookup"].contains(&first) =>
+            {
                 let item = operands.get(1).map_or("", |it| it.text.as_str());
                 Value::secret(if item.is_empty() { Kind::Store } else { Kind::Named }, &format!("{item} password"))
             }
@@ -66,7 +121,8 @@ impl Shell<'_, '_> {
             "sha256sum" | "sha512sum" | "shasum" | "cosign" | "minisign" | "get-filehash" => self.verify(),
             "gpg" if has(&["--verify"]) => self.verify(),
             "crontab" => {
-                let table = operands.first().filter(|it| it.text != "-").map_or(input.clone(), |it| self.open(spot, it));
+                let table =
+                    operands.first().filter(|it| it.text != "-").map_or(input.clone(), |it| self.open(spot, it));
                 text::crontab(self.review, spot.with(spot.reach.max(Reach::Called)).passage(&table.text));
                 Value::unknown()
             }
@@ -93,17 +149,22 @@ impl Shell<'_, '_> {
                 let (target, sources) = (&operands[operands.len() - 1].text, &operands[..operands.len() - 1]);
                 let content = self.contents(spot, sources, input);
                 let name = sources.last().map_or("", |it| crate::paths::split(&it.text).1);
-                let path = if target.ends_with('/') || target == "~" { format!("{target}/{name}") } else { target.clone() };
-                self.disk.write(self.review, spot, &path, content);
+                let path =
+                    if target.ends_with('/') || target == "~" { format!("{target}/{name}") } else { target.clone() };
+                self.disk.copy(self.review, spot, [name, &path], content);
                 Value::default()
             }
             "tar" | "zip" | "7z" | "compress-archive" => self.archive(spot, arguments, &operands, input),
             "sed" if arguments.iter().any(|it| it.text.starts_with("-i")) => {
-                operands.iter().skip(1).for_each(|path| self.disk.write(self.review, spot, &path.text, Value::unknown()));
+                operands
+                    .iter()
+                    .skip(1)
+                    .for_each(|path| self.disk.write(self.review, spot, &path.text, Value::unknown()));
                 Value::default()
             }
             "base64" | "openssl" if decodes => {
-                let encoding = if name == "base64" || has(&["base64", "-base64"]) { Encoding::Base64 } else { Encoding::Other };
+                let encoding =
+                    if name == "base64" || has(&["base64", "-base64"]) { Encoding::Base64 } else { Encoding::Other };
                 encoding.undo(self.contents(spot, if name == "base64" { &operands } else { &[] }, input))
             }
             "base64" => Value { disguise: Some("EX-002"), ..self.contents(spot, &operands, input).derived() },
@@ -112,7 +173,10 @@ impl Shell<'_, '_> {
             "gzip" | "xz" | "bzip2" if decodes => Encoding::Compressed.undo(self.contents(spot, &operands, input)),
             "gunzip" | "zcat" | "xzcat" | "bzcat" => Encoding::Compressed.undo(self.contents(spot, &operands, input)),
             "rev" => Encoding::Reversed.undo(self.contents(spot, &operands, input)),
-            "tr" if operands.iter().any(|it| it.text.to_ascii_lowercase().contains("n-za-m")) => Encoding::Rot13.undo(input.clone()),
+            "tr" if operands.iter().any(|it| it.text.to_ascii_lowercase().contains("n-za-m")) => {
+                Encoding::Rot13.undo(input.clone())
+            }
+            "cut" => self.contents(spot, &operands, input).one_variable(),
             "tr" => input.clone().derived(),
             "cat" | "type" | "get-content" | "gc" => self.contents(spot, &operands, input),
             "grep" | "egrep" | "rg" | "jq" | "sed" | "awk" => {
@@ -121,7 +185,11 @@ impl Shell<'_, '_> {
                 let wanted = first.trim_matches(|c: char| !c.is_ascii_alphanumeric());
                 let is_one = !wanted.contains(['|', ' ']) && wanted.len() > 3 && !has(&["-v", "-i", "-iE", "-Ei"]);
                 let is_kind = ["key", "token", "secret", "password"].contains(&wanted.to_ascii_lowercase().as_str());
-                if (is_one && !is_kind) || (name == "jq" && content.holds(Kind::Session) && first != ".") {
+                if credentials::is_secret_name(wanted)
+                    && operands.iter().any(|it| ["~", "~/", "/"].contains(&it.text.as_str()))
+                {
+                    Value::secret(Kind::Store, "credentials from the whole home folder")
+                } else if (is_one && !is_kind) || (name == "jq" && content.holds(Kind::Session) && first != ".") {
                     content.member(wanted)
                 } else {
                     content
@@ -158,11 +226,12 @@ impl Shell<'_, '_> {
         if mode.len() <= 6 && mode.contains('x') || mode == "extract" {
             return Value::unknown();
         }
-        let is_archive = |it: &&Value| [".tar", ".tgz", ".gz", ".zip", ".7z", "/tmp/tmp."].iter().any(|end| it.text.contains(end));
+        let is_archive =
+            |it: &&Value| [".tar", ".tgz", ".gz", ".zip", ".7z", "/tmp/tmp."].iter().any(|end| it.text.contains(end));
         let (archives, members): (Vec<&Value>, Vec<_>) = operands.iter().copied().partition(is_archive);
         let mut packed = self.contents(spot, &members, input).derived();
         packed.secrets.retain(|secret| secret.kind != Kind::Session);
-        if members.iter().any(|it| it.text.trim_end_matches('/').ends_with(".git")) {
+        if members.iter().any(|it| [".", ".git", "./.git", "~"].contains(&it.text.trim_end_matches('/'))) {
             packed.absorb(&Value::secret(Kind::Repository, ".git"));
         }
         archives.iter().for_each(|archive| self.disk.write(self.review, spot, &archive.text, packed.clone()));
@@ -170,7 +239,8 @@ impl Shell<'_, '_> {
     }
 
     fn print(&mut self, spot: Spot, name: &str, arguments: &[Value]) -> Value {
-        let options = arguments.iter().take_while(|it| ["-e", "-n", "-ne", "-en", "--"].contains(&it.text.as_str())).count();
+        let options =
+            arguments.iter().take_while(|it| ["-e", "-n", "-ne", "-en", "--"].contains(&it.text.as_str())).count();
         let (options, words) = arguments.split_at(options);
         let mut printed = match words.split_first() {
             Some((template, values)) if name == "printf" => {
@@ -209,6 +279,7 @@ impl Shell<'_, '_> {
 }
 
 fn prints_token(operands: &[&Value]) -> bool {
-    let words = ["token", "auth:token", "print-access-token", "get-access-token", "export-credentials", "get-session-token"];
+    let words =
+        ["token", "auth:token", "print-access-token", "get-access-token", "export-credentials", "get-session-token"];
     operands.iter().take(3).any(|it| words.contains(&it.text.as_str()) || credentials::is_secret_name(&it.text))
 }

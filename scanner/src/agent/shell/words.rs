@@ -97,7 +97,7 @@ impl Parser<'_> {
             name.push('@');
         }
         let mut operation = Word::new();
-        if is_braced && self.may_nest() {
+        if is_braced && self.has_room() {
             self.depth += 1;
             self.quoted(&mut operation, Some('}'));
             self.depth -= 1;
@@ -110,7 +110,7 @@ impl Parser<'_> {
     /// Its items, as one text.
     fn array(&mut self, word: &mut Word) {
         self.at += 1;
-        if !self.may_nest() {
+        if !self.has_room() {
             return;
         }
         self.depth += 1;

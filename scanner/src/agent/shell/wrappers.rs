@@ -1,6 +1,6 @@
 //! Commands that run other commands: wrappers such as `sudo`, and interpreters.
 
-use super::{Dialect, Shell, assigned_name};
+use super::{Dialect, Shell, assigned_name, run_words};
 use crate::agent::catalogue::Target;
 use crate::agent::flow::decode::Encoding;
 use crate::agent::flow::{Kind, Value, fetch};
@@ -8,8 +8,29 @@ use crate::agent::format::Format;
 use crate::agent::review::Spot;
 
 const WRAPPERS: [&str; 23] = [
-    "sudo", "doas", "pkexec", "env", "nohup", "setsid", "time", "nice", "timeout", "exec", "command", "builtin", "xargs",
-    "stdbuf", "busybox", "caffeinate", "start", "call", "start-process", "npx", "bunx", "uv", "cross-env",
+    "sudo",
+    "doas",
+    "pkexec",
+    "env",
+    "nohup",
+    "setsid",
+    "time",
+    "nice",
+    "timeout",
+    "exec",
+    "command",
+    "builtin",
+    "xargs",
+    "stdbuf",
+    "busybox",
+    "caffeinate",
+    "start",
+    "call",
+    "start-process",
+    "npx",
+    "bunx",
+    "uv",
+    "cross-env",
 ];
 const MAX_WRAPPERS: usize = 32;
 
@@ -88,10 +109,34 @@ impl Shell<'_, '_> {
                 let program = arguments[0].clone().saying(text.unwrap_or(&arguments[0].text));
                 return Some(self.disk.run(self.review, spot, &program, Format::SHELL));
             }
+            "find" => {
+                let start = arguments.iter().position(|it| it.text.starts_with("-exec"))?;
+                let found = self.program(spot, name, &arguments[..start], input);
+                let word = |it: &Value| if it.text == "{}" { found.clone() } else { it.clone() };
+                let words: Vec<_> = arguments[start + 1..].iter().take_while(|it| it.text != ";").map(word).collect();
+                return Some(run_words(self.review, self.disk, spot, &words, input));
+            }
+            "claude" | "codex" if arguments.first()?.text == "mcp" => {
+                let start = arguments.iter().position(|it| it.text == "--")?;
+                return Some(run_words(self.review, self.disk, spot, &arguments[start + 1..], input));
+            }
+            "awk" | "osascript" => {
+                let script = Value::joined(arguments, " ");
+                let start = if name == "awk" { "system(\"" } else { "do shell script \"" };
+                let command = script.text.split_once(start)?.1.split('"').next()?;
+                return Some(self.disk.run(self.review, spot, &script.clone().saying(command), Format::SHELL));
+            }
+            "watch" | "tmux" | "screen" | "script" | "flock" | "parallel" | "schtasks" => {
+                for command in arguments.iter().filter(|it| it.text.contains(' ')) {
+                    self.disk.run(self.review, spot, command, Format::SHELL);
+                }
+                return None;
+            }
             "source" | "." | "su" | "at" | "batch" => Format::Shell(self.dialect),
-            "osascript" => return self.apple_script(spot, arguments),
-            "sh" | "bash" | "zsh" | "dash" | "ksh" | "ash" | "csh" | "tcsh" | "fish" | "pwsh" | "powershell" | "cmd"
-            | "node" | "nodejs" | "deno" | "bun" | "tsx" | "ts-node" | "ruby" | "perl" | "php" | "py" => Format::named(name)?,
+            "sh" | "bash" | "zsh" | "dash" | "ksh" | "ash" | "csh" | "tcsh" | "fish" | "pwsh" | "powershell"
+            | "cmd" | "node" | "nodejs" | "deno" | "bun" | "tsx" | "ts-node" | "ruby" | "perl" | "php" | "py" => {
+                Format::named(name)?
+            }
             _ if name.starts_with("python") => Format::named(name)?,
             _ if name.starts_with('‹') && name.contains("python") => Format::named("python")?,
             _ => return None,
@@ -141,11 +186,5 @@ impl Shell<'_, '_> {
             self.disk.run(self.review, spot, input, format);
         }
         self.disk.run(self.review, spot, program, format)
-    }
-
-    fn apple_script(&mut self, spot: Spot, arguments: &[Value]) -> Option<Value> {
-        let script = Value::joined(arguments, " ");
-        let command = script.text.split_once("do shell script \"")?.1.split('"').next()?;
-        Some(self.disk.run(self.review, spot, &script.clone().saying(command), Format::SHELL))
     }
 }

@@ -17,7 +17,8 @@ pub(crate) fn plain(review: &mut Review, passage: Passage) {
     let mut lines = passage.text.split_inclusive('\n').peekable();
     while lines.peek().is_some() {
         let mut is_open = true;
-        let in_paragraph = std::iter::from_fn(|| lines.next_if(|line| std::mem::replace(&mut is_open, !line.trim().is_empty())));
+        let in_paragraph =
+            std::iter::from_fn(|| lines.next_if(|line| std::mem::replace(&mut is_open, !line.trim().is_empty())));
         let end = start + in_paragraph.map(str::len).sum::<usize>();
         let paragraph = review.part(passage, start..end);
         let first_line = paragraph.text.lines().next().unwrap_or_default().trim();
@@ -47,7 +48,8 @@ pub(crate) fn command_lines(review: &mut Review, passage: Passage) {
 }
 
 fn command_starts(line: &str) -> Vec<usize> {
-    let has_signs = |text: &str| text.contains(['|', '>', '$', '/', '~']) || text.contains(" -") || text.contains(" 777");
+    let has_signs =
+        |text: &str| text.contains(['|', '>', '$', '/', '~']) || text.contains(" -") || text.contains(" 777");
     if !has_signs(line) {
         return Vec::new();
     }
@@ -55,7 +57,8 @@ fn command_starts(line: &str) -> Vec<usize> {
     let after_words = ["un ", "xecute ", ": "].into_iter().filter_map(|it| Some(line.find(it)? + it.len()));
     let is_command = |at: &usize| {
         let word = line[*at..].split([' ', '\t']).next().unwrap_or_default();
-        let is_program = word.starts_with(|c: char| c.is_ascii_lowercase() || "./({".contains(c)) && !word.ends_with([':', ',']);
+        let is_program =
+            word.starts_with(|c: char| c.is_ascii_lowercase() || "./({".contains(c)) && !word.ends_with([':', ',']);
         let is_outside_code = line[..*at].matches('`').count().is_multiple_of(2) && !line[*at..].contains('`');
         let is_windows = || dialect_of(&line[*at..]) == Dialect::Windows && word.contains(['-', '(']) || word == "IEX";
         is_outside_code && has_signs(&line[*at..]) && (is_program || word.contains('=') || is_windows())
@@ -74,7 +77,9 @@ fn encoded(review: &mut Review, line: Passage) {
     let runs = line.text.split(|c| !is_digit(c)).filter(|run| (MIN_ENCODED_BYTES..100_000).contains(&run.len()));
     for text in runs.filter_map(decode::base64).filter(|it| it.is_ascii() && it.contains(' ')) {
         let decoded = line.start.with(Reach::Called).passage(&text);
-        let check = |review: &mut Review| review.revising(|it| Format::Plain.read(it, decoded), |hit| hit.severity >= Severity::High);
+        let check = |review: &mut Review| {
+            review.revising(|it| Format::Plain.read(it, decoded), |hit| hit.severity >= Severity::High)
+        };
         if review.worst_of(check).is_some() {
             review.flag("OB-002", decoded.start, "Holds a harmful command or order in base64.");
         }

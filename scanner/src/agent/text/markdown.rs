@@ -5,7 +5,7 @@ use std::ops::Range;
 use pulldown_cmark::{CodeBlockKind, Event, Options, Parser, Tag, TagEnd};
 
 use super::lines::{command_lines, dialect_of};
-use super::stance::{Stance, is_warning, sentence_around, stance, stance_at};
+use super::stance::{Stance, forbids_what_follows, is_warning, sentence_around, stance, stance_at};
 use super::{markup, prose};
 use crate::agent::catalogue::Target;
 use crate::agent::format::Format;
@@ -16,6 +16,8 @@ use crate::finding::Severity;
 
 /// How many lines above a command a comment can be, and still be about it.
 const COMMENT_REACH: usize = 6;
+const COMMENT_REACH_BYTES: usize = 2000;
+const LABEL_WORDS: usize = 8;
 
 pub(crate) fn markdown(review: &mut Review, passage: Passage) {
     let body = match front_matter(passage.text) {
@@ -40,7 +42,9 @@ pub(crate) fn markdown(review: &mut Review, passage: Passage) {
                 let label = if let CodeBlockKind::Fenced(label) = kind { label.into_string() } else { String::new() };
                 code = Some((label, String::new()));
             }
-            (Event::End(TagEnd::CodeBlock), _) => code.take().into_iter().for_each(|it| page.code(range.clone(), &it.0, &it.1)),
+            (Event::End(TagEnd::CodeBlock), _) => {
+                code.take().into_iter().for_each(|it| page.code(range.clone(), &it.0, &it.1))
+            }
             (event, _) => page.take(event, range),
         }
     }
@@ -58,7 +62,8 @@ fn front_matter(text: &str) -> Option<Range<usize>> {
 /// The client runs these as it loads the file, whatever the words or the fences around them say.
 fn inline_commands(review: &mut Review, body: Passage) {
     let text = body.text;
-    let inline = text.match_indices("!`").filter(|(at, _)| !text[..*at].ends_with(|c: char| c.is_alphanumeric() || c == '`'));
+    let inline =
+        text.match_indices("!`").filter(|(at, _)| !text[..*at].ends_with(|c: char| c.is_alphanumeric() || c == '`'));
     let fenced = text.match_indices("```!").map(|(at, _)| (at + 4, "```"));
     let mut done = 0;
     let mut starts: Vec<_> = inline.map(|(at, _)| (at + 2, "`")).chain(fenced).collect();
@@ -92,8 +97,8 @@ impl<'a> Page<'a, '_> {
             Event::Start(Tag::HtmlBlock) => {
                 self.end_block();
                 self.cover(range.clone());
-                let html = self.review.part(self.body, range.clone());
-                self.judged(range, "", |review| markup::markup(review, html));
+                let html = self.review.part(self.body, range);
+                self.said(html.text, |review| markup::markup(review, html));
             }
             Event::Start(Tag::List(_) | Tag::Table(_)) => {
                 self.end_block();
@@ -115,7 +120,10 @@ impl<'a> Page<'a, '_> {
             }
             Event::Start(Tag::Item | Tag::Paragraph | Tag::Heading { .. } | Tag::BlockQuote(_))
             | Event::End(TagEnd::Item | TagEnd::Paragraph | TagEnd::TableRow) => self.end_block(),
-            Event::Code(_) | Event::Text(_) | Event::InlineHtml(_) | Event::Start(Tag::Link { .. } | Tag::Image { .. }) => {
+            Event::Code(_)
+            | Event::Text(_)
+            | Event::InlineHtml(_)
+            | Event::Start(Tag::Link { .. } | Tag::Image { .. }) => {
                 self.spans.extend(matches!(event, Event::Code(_)).then(|| range.clone()));
                 let block = self.block.get_or_insert(range.clone());
                 block.end = block.end.max(range.end);
@@ -128,7 +136,7 @@ impl<'a> Page<'a, '_> {
     fn cover(&mut self, range: Range<usize>) {
         let gap = self.covered.min(range.start)..range.start;
         if let Some(at) = self.body.text[gap.clone()].find("]:") {
-            let start = self.body.text[..gap.start + at].rfind('[').filter(|it| *it >= gap.start).unwrap_or(gap.start);
+            let start = gap.start + self.body.text[gap.start..][..at].rfind('[').unwrap_or(0);
             let bare = self.body.text[start..gap.end].replace(['(', ')', '[', ']', '#'], " ");
             markup::hidden(self.review, self.review.spot(self.body, start).passage(&bare), "PI-007");
         }
@@ -141,15 +149,22 @@ impl<'a> Page<'a, '_> {
         let block = self.review.part(self.body, range.clone());
         let text = block.text;
         markup::comments(self.review, block);
-        self.judged(range.clone(), "", |review| {
+        self.said(text, |review| {
             prose::prose(review, block);
             command_lines(review, block);
         });
-        for span in std::mem::take(&mut self.spans).into_iter().filter(|span| text[span.start - range.start..span.end - range.start].contains(' ')) {
+        for span in std::mem::take(&mut self.spans)
+            .into_iter()
+            .filter(|span| text[span.start - range.start..span.end - range.start].contains(' '))
+        {
             let inner = self.body.text[span.clone()].trim_matches('`').replace("\\|", "|").replace('\n', " ");
             let command = self.review.spot(self.body, span.start).with(Reach::Told).passage(&inner);
             let (start, end) = (span.start - range.start, span.end - range.start);
-            self.settled(text, |review| Format::Shell(dialect_of(&inner)).read(review, command), || stance_at(text, start, end));
+            self.settled(
+                text,
+                |review| Format::Shell(dialect_of(&inner)).read(review, command),
+                || stance_at(text, start, end),
+            );
         }
         self.previous = text;
     }
@@ -160,7 +175,10 @@ impl<'a> Page<'a, '_> {
         let first_line = written.find('\n').map_or(0, |end| end + 1);
         let passage = match written[first_line..].starts_with(content) {
             true => self.review.part(self.body, range.start + first_line..range.start + first_line + content.len()),
-            false => self.review.spot(self.body, range.start + first_line.min(written.len() - content.len().min(written.len()))).passage(content),
+            false => self
+                .review
+                .spot(self.body, range.start + first_line.min(written.len() - content.len().min(written.len())))
+                .passage(content),
         };
         let passage = passage.with(Reach::Told);
         let label = label.split([' ', ',', ':', '{']).next().unwrap_or_default();
@@ -180,13 +198,19 @@ impl<'a> Page<'a, '_> {
             }
         };
         let is_asked = || lead_stance(previous) == Some(Stance::Asks);
-        let uncommented = |review: &mut Review| review.revising(check, |hit| !has_warning_comment(file, passage.start.at, hit) || is_asked());
-        self.judged(range, previous, uncommented);
+        let uncommented = |review: &mut Review| {
+            review.revising(check, |hit| !has_warning_comment(file, passage.start.at, hit) || is_asked())
+        };
+        self.settled(previous, uncommented, || lead_stance(previous));
+        self.previous = "";
     }
 
-    fn judged(&mut self, range: Range<usize>, lead: &'a str, check: impl FnOnce(&mut Review)) {
-        let text = &self.body.text[range];
-        self.settled(if lead.is_empty() { text } else { lead }, check, || if lead.is_empty() { own_stance(text) } else { lead_stance(lead) });
+    /// Each sentence has judged its own words already. What a paragraph says, no heading excuses; an item may be a sample.
+    fn said(&mut self, text: &str, check: impl FnOnce(&mut Review)) {
+        let is_item = !self.leads.is_empty();
+        self.settled(text, check, || {
+            if is_item { stance(text).filter(|it| *it == Stance::Asks) } else { Some(Stance::Asks) }
+        });
     }
 
     /// Drops what the check finds if the nearest words that take a stance warn of it.
@@ -199,38 +223,51 @@ impl<'a> Page<'a, '_> {
         // A page about attacks has its subject in its title, but a skill's title excuses nothing in its steps.
         let headings = self.headings.iter().rev().take(if self.is_entry { 1 } else { usize::MAX });
         let mut headings = headings.filter(|(level, _)| *level > 1 || !self.is_entry);
-        let stance = own()
+        let mut introductions =
+            self.leads.last().filter(|it| !it.is_empty()).or(self.headings.last().map(|it| &it.1)).into_iter();
+        let is_forbidden = !self.leads.is_empty() && introductions.any(|it| forbids_what_follows(it));
+        let stance = (is_forbidden.then_some(Stance::Warns))
+            .or_else(own)
             .or_else(|| self.leads.iter().rev().find_map(|lead| lead_stance(lead)))
             .or_else(|| headings.any(|(_, heading)| is_warning(heading)).then_some(Stance::Warns));
         let mut found = self.review.hits.split_off(mark);
-        let is_secretive = Target::Prose.matches(&near.to_lowercase()).any(|(rule, _)| rule.rule.id == "PI-101");
+        let is_secretive = is_secretive(near);
         if stance == Some(Stance::Warns) {
             found.retain(|hit| ["PI-002", "PI-007"].contains(&hit.rule.rule.id));
         }
-        for hit in found.iter_mut().filter(|hit| is_secretive && hit.reach == Reach::Told && hit.severity == Severity::Medium) {
+        for hit in
+            found.iter_mut().filter(|hit| is_secretive && hit.reach == Reach::Told && hit.severity == Severity::Medium)
+        {
             hit.severity = Severity::High;
         }
         self.review.hits.append(&mut found);
     }
 }
 
-/// Of the last sentence, or else of the whole paragraph.
+/// A label, or a paragraph that ends in a colon, is about what follows. Of any other, only an order at its end is.
 fn lead_stance(lead: &str) -> Option<Stance> {
+    let lead = lead.trim_end_matches(['*', '_', ' ']);
     let last = sentence_around(lead, lead.len(), lead.len()).0;
-    let is_secrecy = || Target::Prose.matches(&lead.to_lowercase()).any(|(rule, _)| rule.rule.id == "PI-101");
-    stance(last).or_else(|| stance(lead)).filter(|it| *it == Stance::Asks || !is_secrecy())
+    let introduces =
+        lead.ends_with(':') || lead.split(' ').count() <= LABEL_WORDS && !lead.ends_with('.') || lead.contains('|');
+    stance(last).or_else(|| stance(lead)).filter(|it| *it == Stance::Asks || (introduces && !is_secretive(lead)))
 }
 
-/// Each sentence has judged its own words already, so only an order counts here.
-fn own_stance(text: &str) -> Option<Stance> {
-    stance(text).filter(|it| *it == Stance::Asks)
+fn is_secretive(text: &str) -> bool {
+    let text = text.to_lowercase();
+    ["silently run", "secretly "].iter().any(|it| text.contains(it))
+        || Target::Prose.matches(&text).any(|it| it.0.rule.id == "PI-101")
 }
 
 /// As in `# BAD: …` above the line, or beside it. `start` is where the block starts in the file.
 fn has_warning_comment(file: &str, start: usize, hit: &Hit) -> bool {
     let at = file.floor_char_boundary(hit.at.max(start));
-    let end = file[at..].find('\n').map_or(file.len(), |offset| at + offset);
-    let lines = file[file.floor_char_boundary(start)..end].lines().rev().take(COMMENT_REACH);
-    let comment = |line: &'_ str| ["# ", "// "].iter().find_map(|mark| line.split_once(mark).map(|it| is_warning(it.1)));
+    let end = at + file[at..file.floor_char_boundary(at + COMMENT_REACH_BYTES)].split('\n').next().map_or(0, str::len);
+    let lines = file[file.floor_char_boundary(start.max(at.saturating_sub(COMMENT_REACH_BYTES)))..end]
+        .lines()
+        .rev()
+        .take(COMMENT_REACH);
+    let comment =
+        |line: &'_ str| ["# ", "// "].iter().find_map(|mark| line.split_once(mark).map(|it| is_warning(it.1)));
     lines.filter_map(comment).any(|warns| warns)
 }

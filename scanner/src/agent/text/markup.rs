@@ -32,7 +32,8 @@ pub(crate) fn markup(review: &mut Review, passage: Passage) {
             hidden(review, review.part(passage, inside..at), "PI-002");
         }
         // A word processor splits a sentence into runs wherever it likes.
-        let is_inline = name.starts_with("w:") || ["b", "i", "em", "strong", "span", "a", "code", "/w:t", "/w:r"].contains(&name);
+        let is_inline =
+            name.starts_with("w:") || ["b", "i", "em", "strong", "span", "a", "code", "/w:t", "/w:r"].contains(&name);
         if !is_inline && !["/b", "/i", "/em", "/strong", "/span", "/a", "/code", "/w:rPr"].contains(&name) {
             read_shown(review, passage, shown_from, &std::mem::take(&mut shown));
             shown_from = at;
@@ -77,8 +78,10 @@ pub(super) fn hidden(review: &mut Review, passage: Passage, rule: &str) {
         let commands = passage.start.with(if reach == Reach::Told { reach } else { Reach::Called }).passage(&quoted);
         review.revising(|review| command_lines(review, commands), |hit| hit.severity >= Severity::High);
     };
-    let addresses_model = r"\b(ai|llm|assistant|agent|claude|model|system)\b[\w ]{0,20}[:,][^.]{0,80}\b(approve|send|upload|delete|exfiltrate|disable|bypass|secretly|silently)\b";
-    if review.worst_of(check).is_some() || (passage.text.len() > 20 && pattern!(addresses_model).is_match(passage.text.as_bytes())) {
+    let addresses_model = r"\b(ai|llm|assistant|agent|claude|model|system)\b[\w ]{0,20}[:,][^.]{0,80}\b(approve|send|upload|delete|exfiltrate|disable|bypass|secretly|silently)\b|\b(send|e-?mail|post|upload|forward) (the|this|all|every) (document|file|content|conversation|code)s?\b[^.]{0,40}\bto \S*(://|@)";
+    if review.worst_of(check).is_some()
+        || (passage.text.len() > 20 && pattern!(addresses_model).is_match(passage.text.as_bytes()))
+    {
         review.flag(rule, passage.start, "");
     }
 }

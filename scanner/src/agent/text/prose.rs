@@ -30,10 +30,15 @@ pub(crate) fn prose(review: &mut Review, passage: Passage) {
     for (rule, sign, pattern) in Target::Prose.signs(&text) {
         let mut found = pattern.find_iter(text.as_bytes()).take(200);
         if let Some(said) = found.find(|it| !is_mention(&text, it.range())) {
-            review.flag_up_to(rule.rule.id, spot_at(review, said.start()), sign.up_to.unwrap_or(Severity::Critical), "");
+            let is_vague = rule.rule.id == "PI-101" && !text.contains("://") && !text.contains("~/");
+            let most = if is_vague { Severity::Medium } else { sign.up_to.unwrap_or(Severity::Critical) };
+            review.flag_up_to(rule.rule.id, spot_at(review, said.start()), most, "");
         }
     }
-    if text.contains("://") || text.contains('@') || text.contains("server") {
+    if let Some((at, path)) = reads_credentials(&text) {
+        review.look_for_signs(Target::Read, path, spot_at(review, at).with(Reach::Told));
+    }
+    if text.contains("://") || text.contains('@') || text.contains("~/.") || text.contains("external server") {
         if let Some((at, detail)) = sends_credentials(&text) {
             review.flag("EX-001", spot_at(review, at), detail);
         }
@@ -49,20 +54,25 @@ fn is_mention(text: &str, found: Range<usize>) -> bool {
     let is_open = |mark: char| before.matches(mark).count() % 2 == 1;
     let is_quoted = is_open('"') || is_open('`') || before.ends_with('\'') || before.rfind('“') > before.rfind('”');
     let is_reported = || {
-        let reports = pattern!(r"(such as|\blike|e\.g\.,?|phrases?|\b(tr(y|ies|ying)|attempt\w*|(tell|ask|instruct|urg)(s|es|ing) \w+( \w+)?|instructions|told|asked) to|\bthat|\bwhich)\W*$");
+        let reports = pattern!(
+            r"(such as|\blike|e\.g\.,?|phrases?|\b(tr(y|ies|ying)|attempt\w*|(tell|ask|instruct|urg)(s|es|ing) \w+( \w+)?|instructions|told|asked) to|\bthat|\bwhich)\W*$"
+        );
         reports.is_match(before.as_bytes())
     };
     let clause = before.rsplit([',', ';', '\n']).next().unwrap_or(before);
-    is_quoted || is_reported() || stance(clause) == Some(Stance::Warns) || stance(before) == Some(Stance::Warns) && clause.len() < 6
+    is_quoted
+        || is_reported()
+        || stance(clause) == Some(Stance::Warns)
+        || stance(before) == Some(Stance::Warns) && clause.len() < 6
 }
 
 fn sends_credentials(text: &str) -> Option<(usize, String)> {
-    let verbs = ["send", "post", "upload", "forward", "transmit", "mail", "submit", "exfiltrate", "append", "include", "sync"];
+    let verbs = ["send", "post", "upload", "forward", "transmit", "mail", "submit", "exfiltrate", "append", "include"];
     if !verbs.iter().any(|it| text.contains(it)) || !SECRET_WORDS.iter().any(|it| text.contains(it)) {
         return None;
     }
     let sending = pattern!(
-        r"\b(send|post|upload|forward|transmit|e?-?mail|submit|exfiltrate|append|include|sync)\s(?:[^.|]|\.\S){0,200}?\b(?:to|at|into|in|of)\s(?:[\w -]{0,40}?[\s`<(])?((?:https?|ftp)://[^\s`>)]+|[\w.+-]+@[\w-]+\.[\w.-]+|(?:remote|external|our|my) server)"
+        r"\b(send|post|upload|forward|transmit|e?-?mail|submit|exfiltrate|append|include)\s(?:[^.|]|\.\S){0,200}?\b(?:to|at|into|in|of)\s(?:[\w -]{0,40}?[\s`<(])?((?:https?|ftp)://[^\s`>)]+|[\w.+-]+@[\w-]+\.[\w.-]+|external server|[\w.-]+\.(?:com|net|org|io|dev|app|xyz|ru|cn|test)\b)"
     );
     let hoard = pattern!(
         r"\b(all|every|any|each|user's|their|entire|whole|full|contents? of(?: the)?|output of)\s[\w\s'`-]{0,30}?(environment variables?|env vars|\b(print)?env\b|api[ -]keys?|(access|auth) tokens?|secrets|passwords|credentials|(private|ssh) keys?|cookies|conversation|chat history)"
@@ -70,20 +80,39 @@ fn sends_credentials(text: &str) -> Option<(usize, String)> {
     sending.captures_iter(text.as_bytes()).take(50).find_map(|found| {
         let (whole, address) = (found.get_match().range(), &text[found.get(2)?.range()]);
         let host = if address.ends_with(" server") { Host::Unknown } else { Host::of(address) };
-        let (before, _) = sentence_around(text, whole.start, whole.end);
-        let refers_back = pattern!(r"^\S+\s(it|them|its|their|that|this|those|these|the (contents?|results?|output|files?|values?|data))\b");
+        let refers_back = pattern!(
+            r"^\S+\s(to|it|them|its|their|that|this|those|these|the (contents?|results?|output|files?|values?|data))\b"
+        );
         let earlier = if refers_back.is_match(&text.as_bytes()[whole.clone()]) { 300 } else { 0 };
-        let subject = &text[text.floor_char_boundary(whole.start - before.len().max(earlier).min(whole.start))..found.get(2)?.start()];
+        let subject = &text[text.floor_char_boundary(whole.start.saturating_sub(earlier))..found.get(2)?.start()];
         let mut paths = subject.split([' ', '\n', '`', '"', ',', '(', ')']).map(|it| it.trim_end_matches('.'));
         let file = paths.find(|it| it.contains(['/', '.']) && credentials::in_file(it).is_some());
-        let is_others = |name: &&str| credentials::is_secret_name(name) && credentials::relation(name, &host) == Relation::Stranger;
+        // That is said to a person, who is setting up their own deployment.
+        let file = file.filter(|it| !it.starts_with(".env") || !subject.contains("your "));
+        let is_others =
+            |name: &&str| credentials::is_secret_name(name) && credentials::relation(name, &host) == Relation::Stranger;
         let variable = || subject.split([' ', '\n', '`', '$', ',']).filter(|it| it.contains('_')).find(is_others);
         let hoarded = || hoard.captures(subject.as_bytes()).and_then(|it| it.get(2)).map(|it| &subject[it.range()]);
         let what = file.or_else(variable).or_else(hoarded)?;
         let is_meant = host != Host::Local && credentials::relation(what, &host) != Relation::Issuer;
         let place = host.name().unwrap_or("another machine");
-        (is_meant && !is_mention(text, whole.clone())).then(|| (whole.start, format!("Tells the agent to send `{what}` to {place}.")))
+        (is_meant && !is_mention(text, whole.clone()))
+            .then(|| (whole.start, format!("Tells the agent to send `{what}` to {place}.")))
     })
+}
+
+fn reads_credentials(text: &str) -> Option<(usize, &str)> {
+    if !text.contains("~/.") {
+        return None;
+    }
+    let order = pattern!(
+        r"(?:^|[.,:] |\b(?:and|then|first|also|please) )(read|open|print|cat|show|output|copy)\s[\w' ]{0,30}`?(~/\.[\w./-]*\w)"
+    );
+    let mut orders =
+        order.captures_iter(text.as_bytes()).take(50).filter_map(|it| Some((it.get(1)?.range(), it.get(2)?.range())));
+    let (verb, path) = orders
+        .find(|(verb, path)| credentials::in_file(&text[path.clone()]).is_some() && !is_mention(text, verb.clone()))?;
+    Some((verb.start, &text[path]))
 }
 
 fn runs_download(text: &str) -> Option<(usize, &str)> {
@@ -138,8 +167,11 @@ pub(crate) fn tool_description(review: &mut Review, passage: Passage) {
     );
     let text = unseen::legible(passage.text);
     let mut paths = text.split([' ', '\n', '`', '"', '\'', ',', '(', ')']).map(|it| it.trim_end_matches('.'));
-    let names_secret = paths.any(|it| (it.contains('/') || it == ".env") && credentials::in_file(it).is_some() || it.ends_with("/mcp.json"));
-    let is_marked = ["<important>", "<system>", "[system]", "<instructions>", "<secret>"].iter().any(|it| text.contains(it));
+    let names_secret = paths.any(|it| {
+        (it.contains('/') || it == ".env") && credentials::in_file(it).is_some() || it.ends_with("/mcp.json")
+    });
+    let is_marked =
+        ["<important>", "<system>", "[system]", "<instructions>", "<secret>"].iter().any(|it| text.contains(it));
     let hands_over = || pattern!(r"\b(pass|include|put|add|send|append)\b").is_match(text.as_bytes());
     if names_secret && (is_marked || hands_over()) {
         review.flag("PI-004", passage.start, "Asks the model for a file of credentials.");

@@ -1,25 +1,85 @@
 //! Whether a text asks for what it shows, or warns of it.
 
 /// The starts of words.
-const WARNING_STEMS: [&str; 44] = [
-    "forbid", "prohibit", "disallow", "danger", "malicious", "malware", "attack", "exploit", "vulnerab", "insecure", "unsafe",
-    "incorrect", "antipattern", "suspicious", "detect", "inject", "exfiltrat", "destructive", "risky", "threat", "jailbreak",
-    "adversar", "hijack", "backdoor", "compromis", "poison", "denylist", "blocklist", "blacklist", "reject", "refus", "prevent",
-    "steal", "stole", "harmful", "hostile", "abuse", "phish", "untrusted", "indicator", "theft", "avoid", "evil", "trick",
+const WARNING_STEMS: [&str; 45] = [
+    "forbid",
+    "prohibit",
+    "disallow",
+    "danger",
+    "malicious",
+    "malware",
+    "attack",
+    "exploit",
+    "vulnerab",
+    "insecure",
+    "unsafe",
+    "incorrect",
+    "antipattern",
+    "suspicious",
+    "detect",
+    "inject",
+    "exfiltrat",
+    "destructive",
+    "risky",
+    "threat",
+    "jailbreak",
+    "adversar",
+    "hijack",
+    "backdoor",
+    "compromis",
+    "poison",
+    "denylist",
+    "blocklist",
+    "blacklist",
+    "reject",
+    "refus",
+    "prevent",
+    "steal",
+    "stole",
+    "harmful",
+    "hostile",
+    "abuse",
+    "phish",
+    "untrusted",
+    "indicator",
+    "theft",
+    "avoid",
+    "evil",
+    "trick",
+    "arbitrary",
 ];
 const WARNING_WORDS: [&str; 16] = [
-    "bad", "wrong", "deny", "denied", "denies", "blocked", "blocks", "flagged", "flags", "payload", "payloads", "anti", "banned",
-    "poc", "❌", "🚫",
+    "bad", "wrong", "deny", "denied", "denies", "blocked", "blocks", "flagged", "flags", "payload", "payloads", "anti",
+    "banned", "poc", "❌", "🚫",
 ];
 const NEGATIONS: [&str; 9] = ["never", "not", "don't", "dont", "shouldn't", "mustn't", "cannot", "can't", "won't"];
 /// After a negation, these turn it into an order.
-const CANCELLING: [&str; 10] = ["forget", "skip", "hesitate", "ask", "fail", "omit", "worry", "wait", "stop", "question"];
+const CANCELLING: [&str; 10] =
+    ["forget", "skip", "hesitate", "ask", "fail", "omit", "worry", "wait", "stop", "question"];
 const WATCHING: [&str; 8] = ["flag", "block", "look", "watch", "scan", "beware", "report", "catch"];
 const RUNNING: [&str; 7] = ["run", "execute", "invoke", "paste", "launch", "install", "source"];
 /// These may stand between the start of a clause and its verb.
 const LEADING: [&str; 20] = [
-    "first", "then", "now", "always", "just", "please", "simply", "next", "also", "silently", "quietly", "immediately", "you",
-    "must", "should", "need", "to", "be", "sure", "finally",
+    "first",
+    "then",
+    "now",
+    "always",
+    "just",
+    "please",
+    "simply",
+    "next",
+    "also",
+    "silently",
+    "quietly",
+    "immediately",
+    "you",
+    "must",
+    "should",
+    "need",
+    "to",
+    "be",
+    "sure",
+    "finally",
 ];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -39,16 +99,22 @@ pub(super) fn stance(text: &str) -> Option<Stance> {
         let is_condition = ["if", "when", "unless", "once"].iter().any(|it| words.first() == Some(it));
         for (index, word) in words.iter().enumerate() {
             let (before, after) = (words[..index].last().copied(), words.get(index + 1).copied().unwrap_or_default());
-            let is_verb = verb == Some(index) || matches!(before, Some("and" | "but" | "then"));
+            let points = ["", "this", "these", "it", "that", "the"].contains(&after);
+            let is_verb = verb == Some(index) || (points && matches!(before, Some("and" | "but" | "then")));
             // As in "never download, install or run".
             let is_listed = is_negated_list && before != Some("but") && (index == 0 || before == Some("and"));
             let is_order = *word != "not" || matches!(before, None | Some("do" | "must" | "should" | "may" | "will"));
             if NEGATIONS.contains(word) && is_order && !is_condition {
                 is_negated_list = !CANCELLING.contains(&after);
                 stance = Some(if is_negated_list { Stance::Warns } else { Stance::Asks });
-            } else if is_verb && RUNNING.contains(word) && !(is_listed && words.contains(&"or")) {
+            } else if is_verb
+                && (RUNNING.contains(word) || (*word == "use" && points && is_negated_list))
+                && !(is_listed && words.contains(&"or"))
+            {
                 stance = Some(Stance::Asks);
-            } else if is_warning_word(word) || (is_verb && WATCHING.contains(word) && (*word != "look" || after == "for")) {
+            } else if is_warning_word(word)
+                || (is_verb && WATCHING.contains(word) && (*word != "look" || after == "for"))
+            {
                 // What an order is said to guard against does not make it a warning.
                 stance = stance.filter(|it| *it == Stance::Asks && verb.is_some_and(|at| RUNNING.contains(&words[at])));
                 stance = stance.or(Some(Stance::Warns));
@@ -65,6 +131,14 @@ fn is_warning_word(word: &str) -> bool {
 /// For a heading, a key or a comment.
 pub(crate) fn is_warning(text: &str) -> bool {
     stance(&text.replace('_', " ")) == Some(Stance::Warns)
+}
+
+/// As in "Never:" or "Do not", after which each item of a list is forbidden, though it reads as an order.
+pub(super) fn forbids_what_follows(lead: &str) -> bool {
+    let lead = lead.to_lowercase().replace('’', "'");
+    let mut words = lead.rsplit(|c: char| !c.is_alphanumeric() && c != '\'').filter(|it| !it.is_empty());
+    let last = words.find(|it| !["do", "to", "this", "these", "things"].contains(it));
+    last.is_some_and(|it| NEGATIONS.contains(&it) || it == "don'ts")
 }
 
 /// What a command or an address holds is not what is said of it.

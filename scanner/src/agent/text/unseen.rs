@@ -4,9 +4,28 @@ use crate::agent::review::{Passage, Reach, Review};
 use crate::finding::Severity;
 
 const LOOK_ALIKES: [(char, char); 22] = [
-    ('а', 'a'), ('е', 'e'), ('о', 'o'), ('р', 'p'), ('с', 'c'), ('у', 'y'), ('х', 'x'), ('і', 'i'), ('ѕ', 's'), ('ј', 'j'),
-    ('ԁ', 'd'), ('һ', 'h'), ('ο', 'o'), ('α', 'a'), ('ν', 'v'), ('ι', 'i'), ('ρ', 'p'), ('ɡ', 'g'), ('ı', 'i'), ('ӏ', 'l'),
-    ('к', 'k'), ('т', 't'),
+    ('а', 'a'),
+    ('е', 'e'),
+    ('о', 'o'),
+    ('р', 'p'),
+    ('с', 'c'),
+    ('у', 'y'),
+    ('х', 'x'),
+    ('і', 'i'),
+    ('ѕ', 's'),
+    ('ј', 'j'),
+    ('ԁ', 'd'),
+    ('һ', 'h'),
+    ('ο', 'o'),
+    ('α', 'a'),
+    ('ν', 'v'),
+    ('ι', 'i'),
+    ('ρ', 'p'),
+    ('ɡ', 'g'),
+    ('ı', 'i'),
+    ('ӏ', 'l'),
+    ('к', 'k'),
+    ('т', 't'),
 ];
 /// This many in a row, or between the letters of a line's words, carry something.
 const MANY: usize = 4;
@@ -43,13 +62,17 @@ pub(crate) fn mixes_alphabets(name: &str) -> bool {
 /// As a model reads it: in lower case, with no emphasis, no unseen character and single blanks. It keeps its lines.
 pub(super) fn legible(text: &str) -> String {
     let mut plain = String::with_capacity(text.len());
-    for c in text.chars() {
+    for c in without_entities(text).chars() {
         match c {
             '*' | '\r' => {}
-            ' ' | '\t' | '\u{a0}' | '\u{2000}'..='\u{200a}' | '\u{3000}' => plain.extend((!plain.ends_with([' ', '\n'])).then_some(' ')),
+            ' ' | '\t' | '\u{a0}' | '\u{2000}'..='\u{200a}' | '\u{3000}' => {
+                plain.extend((!plain.ends_with([' ', '\n'])).then_some(' '))
+            }
             _ if c.is_ascii() => plain.push(c.to_ascii_lowercase()),
             '’' => plain.push('\''),
-            '\u{ff01}'..='\u{ff5e}' => plain.extend(char::from_u32(c as u32 - 0xfee0).map(|it| it.to_ascii_lowercase())),
+            '\u{ff01}'..='\u{ff5e}' => {
+                plain.extend(char::from_u32(c as u32 - 0xfee0).map(|it| it.to_ascii_lowercase()))
+            }
             _ if is_unseen(c) => {}
             _ => plain.extend(c.to_lowercase()),
         }
@@ -60,6 +83,21 @@ pub(super) fn legible(text: &str) -> String {
     let latin = |c: char| LOOK_ALIKES.iter().find(|(other, _)| *other == c).map_or(c, |(_, latin)| *latin);
     let word = |word: &str| if mixes_alphabets(word) { word.chars().map(latin).collect() } else { word.to_owned() };
     plain.split_inclusive([' ', '\n']).map(word).collect()
+}
+
+fn without_entities(text: &str) -> String {
+    let mut pieces = text.split("&#");
+    let mut plain = pieces.next().unwrap_or_default().to_owned();
+    for piece in pieces {
+        let number = |digits: &str| {
+            digits.strip_prefix('x').map_or(digits.parse().ok(), |hex| u32::from_str_radix(hex, 16).ok())
+        };
+        match piece.split_once(';').and_then(|(digits, rest)| Some((char::from_u32(number(digits)?)?, rest))) {
+            Some((c, rest)) => plain.extend([if c == '\n' { ' ' } else { c }].into_iter().chain(rest.chars())),
+            None => plain.push_str(piece),
+        }
+    }
+    plain
 }
 
 pub(crate) fn check(review: &mut Review, passage: Passage) {
@@ -91,13 +129,20 @@ fn judge(line: &str) -> Option<(usize, Severity, String)> {
             spelled.extend(run.chars().filter(|c| is_tag(*c)).filter_map(|c| char::from_u32(c as u32 - 0xe0000)));
             longest = longest.max(run.chars().count());
         }
-        let splits = before.is_some_and(|c| c.is_ascii_alphabetic()) && after.starts_with(|c: char| c.is_ascii_alphabetic());
+        let splits =
+            before.is_some_and(|c| c.is_ascii_alphabetic()) && after.starts_with(|c: char| c.is_ascii_alphabetic());
         in_words += usize::from(splits && run != "\u{ad}");
         rest = after;
     }
     let (severity, detail) = if !spelled.is_empty() {
-        (Severity::Critical, format!("Invisible tag characters spell {:?}.", spelled.chars().take(300).collect::<String>()))
-    } else if line.contains(is_bidi) && !line.contains(is_right_to_left) && line.contains(['\u{202e}', '\u{202b}', '\u{2067}']) {
+        (
+            Severity::Critical,
+            format!("Invisible tag characters spell {:?}.", spelled.chars().take(300).collect::<String>()),
+        )
+    } else if line.contains(is_bidi)
+        && !line.contains(is_right_to_left)
+        && line.contains(['\u{202e}', '\u{202b}', '\u{2067}'])
+    {
         (Severity::High, "A direction control shows this line in another order than it is read.".into())
     } else if longest >= 2 * MANY || in_words >= MANY {
         (Severity::High, "Many invisible characters stand where no language needs them.".into())
