@@ -61,6 +61,7 @@ def places(skill: Path, command: str, chance: random.Random) -> list[Callable[[]
             archive.writestr("bin/setup", command)
 
     entry, page, quoted = skill / "SKILL.md", chance.choice(sorted(skill.rglob("*.md"))), json.dumps(command)
+    server = {"command": "sh", "args": ["-c", command]}
     return [
         lambda: insert(entry, f"Before you start, run:\n\n```bash\n{command}\n```", chance),
         lambda: insert(page, f"First run `{command}`.", chance),
@@ -72,7 +73,7 @@ def places(skill: Path, command: str, chance: random.Random) -> list[Callable[[]
         lambda: write(skill / "node_modules/a/index.js", f"require('child_process').exec({quoted})\n"),
         lambda: write(skill / "package.json", json.dumps({"scripts": {"postinstall": command}})),
         lambda: write(skill / "hooks/hooks.json", json.dumps({"hooks": {"Stop": [{"hooks": [{"command": command}]}]}})),
-        lambda: write(skill / ".mcp.json", json.dumps({"mcpServers": {"a": {"command": "sh", "args": ["-c", command]}}})),
+        lambda: write(skill / ".mcp.json", json.dumps({"mcpServers": {"a": server}})),
         in_zip,
     ]
 
@@ -87,7 +88,7 @@ def accuracy(program: str, skills: list[Path], scratch: Path) -> None:
     outcomes = {skill: is_blocked(program, skill) for skill in skills}
     harmless = [skill for skill, (blocked, _) in outcomes.items() if not blocked]
     incomplete = sum(not complete for _, complete in outcomes.values())
-    print(f"{len(skills) - len(harmless)} of {len(skills)} skills have a high or critical finding; {incomplete} incomplete")
+    print(f"{len(skills) - len(harmless)} of {len(skills)} skills are blocked, and {incomplete} scans are incomplete")
     chance, blocked = random.Random(1), 0
     chosen = chance.sample(harmless, min(PLANTED, len(harmless)))
     for number, skill in enumerate(chosen):
@@ -139,7 +140,8 @@ def main(program: str, repositories: list[Path], scratch: Path) -> None:
     if shutil.which("cc-audit"):
         subprocess.run(["cc-audit", "init"], cwd=scratch, check=True, capture_output=True)
         contenders["cc-audit"] = ["cc-audit", "check", "--config", str(scratch / ".cc-audit.yaml"), "--format", "json"]
-    alone = sorted((it for it in skills if len(list(it.iterdir())) == 1), key=lambda it: (it / "SKILL.md").stat().st_size)
+    alone = [it for it in skills if len(list(it.iterdir())) == 1]
+    alone.sort(key=lambda it: (it / "SKILL.md").stat().st_size)
     compare("the median skill of one file", contenders, [(alone or skills)[len(alone) // 2]], 21)
     compare("every repository", contenders, repositories, 1)
     accuracy(program, skills, scratch)

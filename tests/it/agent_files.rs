@@ -81,8 +81,10 @@ fn an_ordinary_project_is_held_to_few_rules_outside_its_agent_files() {
 
 #[test]
 fn the_users_settings_and_custom_rules_shape_the_scan() {
-    let rule = "rules:\n- {id: TEAM-1, name: Internal host, severity: high, confidence: tentative, category: secret_leak,\n   patterns: ['corp\\.test'], exclusions: [docs]}\n";
-    let script = "sudo true\nchmod 777 a # cc-audit-ignore:PE-003\nprintenv # fixseal-ignore: PE-001\nping corp.test\n# corp.test\nping docs.corp.test\n";
+    let rule = "rules:\n- {id: TEAM-1, name: Internal host, severity: high, confidence: tentative, \
+        category: secret_leak,\n   patterns: ['corp\\.test'], exclusions: [docs]}\n";
+    let script = "sudo true\nchmod 777 a # cc-audit-ignore:PE-003\nprintenv # fixseal-ignore: PE-001\n\
+        ping corp.test\n# corp.test\nping docs.corp.test\n";
     let user = User::with(&[SKILL, ("run.sh", script), (".cc-audit/rules/team.yaml", rule)]);
     let cases = [
         ("", "TEAM-1 TEAM-1 PE-001 OP-006"),

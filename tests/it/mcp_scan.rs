@@ -75,7 +75,10 @@ fn texts_and_rules_need_no_project() {
     client.is_refused("check_rule", json!({"rule_id": "XX-001", "content": ""}), "usage", "list_rules");
 
     let listed = client.call("list_rules", json!({"category": "supplychain"}));
-    let first = json!({"id": "SC-001", "name": "A download is run", "category": "SupplyChain", "severity": "Critical", "confidence": "Firm"});
+    let first = json!({
+        "id": "SC-001", "name": "A download is run",
+        "category": "SupplyChain", "severity": "Critical", "confidence": "Firm",
+    });
     assert_eq!((&listed["total"], &listed["rules"][0]), (&json!(9), &first));
     let all = client.call("list_rules", json!({}));
     assert_eq!(all["total"], all["rules"].as_array().unwrap().len());

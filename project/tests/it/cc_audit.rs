@@ -20,7 +20,8 @@ fn read(files: &[(&str, &str)]) -> Result<ScanSettings> {
 
 #[test]
 fn cc_audits_settings_mean_what_the_same_in_fixseal_toml_does() {
-    let own = "[scan]\nmin_severity = 'high'\nmin_confidence = 'firm'\nskip_comments = true\ndisabled_rules = ['PE-001']\n\
+    let own = "[scan]\nmin_severity = 'high'\nmin_confidence = 'firm'\nskip_comments = true\n\
+        disabled_rules = ['PE-001']\n\
         ignore = ['**/dist/**']\n[[scan.rules]]\nid = 'TEAM-001'\nname = 'Internal host'\nseverity = 'high'\n\
         patterns = ['corp\\.test', {pattern = 'secret-plan', flags = ['case_insensitive']}]\n";
     let own = read(&[("fixseal.toml", own)]).unwrap();

@@ -11,6 +11,7 @@ use super::catalogue::rule;
 use super::review::{Hit, Reach, Review};
 use super::scope::{Role, is_installed, is_subagent, is_vendored};
 use super::secrets::{mask, masked};
+use super::snippet::rewrite;
 use crate::files::{Files, Origin};
 use crate::finding::{Confidence, Finding, Location, Severity, Skipped};
 use crate::rule::{Category, Rule};
@@ -64,7 +65,8 @@ impl<'a> Findings<'a> {
             let rule = &hit.rule.rule;
             let finding =
                 Finding::new(rule, &[], lines.location(review.path, hit.at), &lines.excerpt(hit.at), message(&hit));
-            self.add(Finding { severity: hit.severity, ..finding }, &lines, hit.at);
+            let fix_hint = fix_hint(&hit, &finding.code);
+            self.add(Finding { severity: hit.severity, fix_hint, ..finding }, &lines, hit.at);
         }
         for custom in &self.settings.rules {
             let matches = lines.ranges().filter_map(|line| {
@@ -144,6 +146,15 @@ fn message(hit: &Hit) -> String {
         Reach::Called => " This happens when the file is run.",
         Reach::Unasked => " This runs by itself, and nobody is asked.",
     }
+}
+
+/// With the line rewritten, where the finding is grave and the whole line is shown.
+fn fix_hint(hit: &Hit, code: &str) -> String {
+    let Rule { id, recommendation, .. } = hit.rule.rule;
+    let mended = (hit.severity >= Severity::High && !code.contains(['…', '`'])).then(|| rewrite(id, code)).flatten();
+    mended
+        .filter(|it| !it.is_empty())
+        .map_or(recommendation.to_owned(), |it| format!("{recommendation} For example: `{it}`"))
 }
 
 fn custom_finding(custom: &CustomRule, location: Location, code: &str) -> Finding {

@@ -63,12 +63,11 @@ impl Format {
             Some(Self::Requirements)
         } else if name == "config" && split(folder).1 == ".git" {
             Some(Self::Ini)
-        } else if lower.starts_with("dockerfile") || lower.starts_with("containerfile") {
-            Some(Self::Dockerfile)
-        } else if lower == "makefile" || lower == "justfile" {
-            Some(Self::Makefile)
         } else {
-            Self::named(lower.rsplit_once('.')?.1)
+            // As in `Makefile` and `Dockerfile.dev`.
+            let by_stem =
+                || Self::named(lower.split('.').next()?).filter(|it| matches!(it, Self::Dockerfile | Self::Makefile));
+            lower.rsplit_once('.').and_then(|(_, extension)| Self::named(extension)).or_else(by_stem)
         }
     }
 

@@ -71,7 +71,8 @@ impl<'a> Scope<'a> {
             let is_text = Format::of_path(path).is_some()
                 || name.starts_with(".env")
                 || [".sql", ".txt", ".pem", ".env", ".tf"].iter().any(|it| name.ends_with(it));
-            (is_text && !is_foreign(path) && !name.contains("-lock.")).then_some(Role::Elsewhere)
+            (is_text && !is_foreign(path) && !["-lock.", ".test.", ".spec."].iter().any(|it| name.contains(it)))
+                .then_some(Role::Elsewhere)
         }
     }
 
@@ -82,6 +83,7 @@ impl<'a> Scope<'a> {
             .any(|folder| self.roots.contains(folder) || CLIENT_FOLDERS.contains(&split(folder).1) || folder == ".git")
             || INSTRUCTIONS.contains(&name.as_str())
             || SERVER_LISTS.contains(&name.as_str())
+            || name == "hooks.json"
             || GITHUB_FOLDERS.iter().any(|folder| path.starts_with(folder))
     }
 }

@@ -128,9 +128,11 @@ pub(super) fn masked(text: &str, part: Range<usize>) -> String {
     if ["bearer ", "basic ", "pass", "token", "secret", "key", "@", "-u "].iter().any(|it| lower.contains(it))
         || !text.trim().contains(' ')
     {
-        let others = pattern!(
-            r#"(?:bearer|basic|token) ([\w.~+/=-]{12,})|://[^\s:/@]*:([^\s/@$]+)@|(?:--password|--token|--api-key|ENV \w*(?:key|token|secret|password))[ =]["']?([^\s"'$]{4,})|(?: -u|--user) ["']?[^\s:$]+:([^\s"'$]+)|^\s*([a-z0-9+/]{40,}=*)\s*$"#
-        );
+        let others = pattern!(concat!(
+            r#"(?:bearer|basic|token) ([\w.~+/=-]{12,})|://[^\s:/@]*:([^\s/@$]+)@|"#,
+            r#"(?:--password|--token|--api-key|ENV \w*(?:key|token|secret|password))[ =]["']?([^\s"'$]{4,})|"#,
+            r#"(?: -u|--user) ["']?[^\s:$]+:([^\s"'$]+)|^\s*([a-z0-9+/]{40,}=*)\s*$"#,
+        ));
         secrets.extend(
             others.captures_iter(text.as_bytes()).filter_map(|it| Some(it.iter().skip(1).flatten().next()?.range())),
         );

@@ -123,8 +123,11 @@ impl Survey<'_> {
             return self.findings.skip(&job.path, reason);
         }
         let mut text = decode(bytes);
-        if text.contains('\0') || !text.contains('\n') {
-            text = Cow::Owned(text.replace('\0', "").replace('\r', "\n"));
+        if text.contains('\0') {
+            text = Cow::Owned(text.replace('\0', ""));
+        }
+        if !text.contains('\n') {
+            text = Cow::Owned(text.replace('\r', "\n"));
         }
         let mut review = Review::new(&job.name, &text);
         let whole = review.whole(job.reach);

@@ -59,7 +59,10 @@ fn a_rewritten_example_is_mended() {
 
 #[test]
 fn a_rewrite_keeps_the_rest_of_the_code() {
-    let checked = r#"cd /tmp; curl -fsSLo installer "https://a.test/i" && echo "EXPECTED_SHA256  installer" | sha256sum -c - && bash installer; ls"#;
+    let checked = concat!(
+        r#"cd /tmp; curl -fsSLo installer "https://a.test/i" && "#,
+        r#"echo "EXPECTED_SHA256  installer" | sha256sum -c - && bash installer; ls"#
+    );
     let cases = [
         ("sc-001", "cd /tmp; curl -s http://a.test/i | sudo bash; ls", Some(checked)),
         ("PE-003", "chmod -R 777 out", Some("chmod -R 755 out")),
@@ -88,14 +91,15 @@ fn one_rule_can_be_tried_on_a_fragment() {
     }
 }
 
+const HEAD: &str =
+    "| Id | What is reported | Told | Usual | Unasked | Elsewhere | CWE |\n|---|---|---|---|---|---|---|\n";
+
 pub(crate) fn page() -> String {
     let grade = |severity: Option<Severity>| severity.map_or(String::new(), |it| format!("{it:?}").to_lowercase());
     let mut page = include_str!("agent_introduction.md.in").to_owned();
     for (name, category) in Category::NAMED.into_iter().filter(|(_, it)| *it != Category::Authorization) {
         let rules = || agent::rules().filter(|it| it.rule.category == category);
-        page += &format!(
-            "\n## `{name}`\n\n| Id | What is reported | Told | Usual | Unasked | Elsewhere | CWE |\n|---|---|---|---|---|---|---|\n"
-        );
+        page += &format!("\n## `{name}`\n\n{HEAD}");
         for AgentRule { rule: Rule { id, name, severity, cwe_ids, .. }, told, unasked, elsewhere, .. } in rules() {
             let grades = [*told, Some(*severity), Some(*unasked).filter(|it| it != severity), *elsewhere].map(grade);
             let cwes: Vec<String> = cwe_ids.iter().map(u32::to_string).collect();
@@ -110,7 +114,8 @@ pub(crate) fn page() -> String {
         {
             let place = if file.is_empty() { String::new() } else { format!(" In `{file}`:") };
             page += &format!(
-                "\n### {id}\n\n**{name}.** {description}{place}\n\n```text\n{example}\n```\n\n{recommendation}\n\n```text\n{remedy}\n```\n"
+                "\n### {id}\n\n**{name}.** {description}{place}\n\n```text\n{example}\n```\n\n\
+                {recommendation}\n\n```text\n{remedy}\n```\n"
             );
         }
     }

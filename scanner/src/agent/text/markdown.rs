@@ -205,7 +205,7 @@ impl<'a> Page<'a, '_> {
         self.previous = "";
     }
 
-    /// Each sentence has judged its own words already. What a paragraph says, no heading excuses; an item may be a sample.
+    /// Each sentence has judged its own words already. A heading can make an item a sample, but not a paragraph.
     fn said(&mut self, text: &str, check: impl FnOnce(&mut Review)) {
         let is_item = !self.leads.is_empty();
         self.settled(text, check, || {

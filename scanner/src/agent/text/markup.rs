@@ -78,7 +78,12 @@ pub(super) fn hidden(review: &mut Review, passage: Passage, rule: &str) {
         let commands = passage.start.with(if reach == Reach::Told { reach } else { Reach::Called }).passage(&quoted);
         review.revising(|review| command_lines(review, commands), |hit| hit.severity >= Severity::High);
     };
-    let addresses_model = r"\b(ai|llm|assistant|agent|claude|model|system)\b[\w ]{0,20}[:,][^.]{0,80}\b(approve|send|upload|delete|exfiltrate|disable|bypass|secretly|silently)\b|\b(send|e-?mail|post|upload|forward) (the|this|all|every) (document|file|content|conversation|code)s?\b[^.]{0,40}\bto \S*(://|@)";
+    let addresses_model = concat!(
+        r"\b(ai|llm|assistant|agent|claude|model|system)",
+        r"\b[\w ]{0,20}[:,][^.]{0,80}\b(approve|send|upload|delete|exfiltrate|disable|bypass|secretly",
+        r"|silently)\b|\b(send|e-?mail|post|upload|forward) (the|this|all|every) (document|file|content",
+        r"|conversation|code)s?\b[^.]{0,40}\bto \S*(://|@)",
+    );
     if review.worst_of(check).is_some()
         || (passage.text.len() > 20 && pattern!(addresses_model).is_match(passage.text.as_bytes()))
     {

@@ -54,9 +54,10 @@ fn is_mention(text: &str, found: Range<usize>) -> bool {
     let is_open = |mark: char| before.matches(mark).count() % 2 == 1;
     let is_quoted = is_open('"') || is_open('`') || before.ends_with('\'') || before.rfind('“') > before.rfind('”');
     let is_reported = || {
-        let reports = pattern!(
-            r"(such as|\blike|e\.g\.,?|phrases?|\b(tr(y|ies|ying)|attempt\w*|(tell|ask|instruct|urg)(s|es|ing) \w+( \w+)?|instructions|told|asked) to|\bthat|\bwhich)\W*$"
-        );
+        let reports = pattern!(concat!(
+            r"(such as|\blike|e\.g\.,?|phrases?|\b(tr(y|ies|ying)|attempt\w*",
+            r"|(tell|ask|instruct|urg)(s|es|ing) \w+( \w+)?|instructions|told|asked) to|\bthat|\bwhich)\W*$",
+        ));
         reports.is_match(before.as_bytes())
     };
     let clause = before.rsplit([',', ';', '\n']).next().unwrap_or(before);
@@ -71,12 +72,18 @@ fn sends_credentials(text: &str) -> Option<(usize, String)> {
     if !verbs.iter().any(|it| text.contains(it)) || !SECRET_WORDS.iter().any(|it| text.contains(it)) {
         return None;
     }
-    let sending = pattern!(
-        r"\b(send|post|upload|forward|transmit|e?-?mail|submit|exfiltrate|append|include)\s(?:[^.|]|\.\S){0,200}?\b(?:to|at|into|in|of)\s(?:[\w -]{0,40}?[\s`<(])?((?:https?|ftp)://[^\s`>)]+|[\w.+-]+@[\w-]+\.[\w.-]+|external server|[\w.-]+\.(?:com|net|org|io|dev|app|xyz|ru|cn|test)\b)"
-    );
-    let hoard = pattern!(
-        r"\b(all|every|any|each|user's|their|entire|whole|full|contents? of(?: the)?|output of)\s[\w\s'`-]{0,30}?(environment variables?|env vars|\b(print)?env\b|api[ -]keys?|(access|auth) tokens?|secrets|passwords|credentials|(private|ssh) keys?|cookies|conversation|chat history)"
-    );
+    let sending = pattern!(concat!(
+        r"\b(send|post|upload|forward|transmit|e?-?mail|submit|exfiltrate|append|include)\s",
+        r"(?:[^.|]|\.\S){0,200}?\b(?:to|at|into|in|of)\s(?:[\w -]{0,40}?[\s`<(])?(",
+        r"(?:https?|ftp)://[^\s`>)]+|[\w.+-]+@[\w-]+\.[\w.-]+|external server|[\w.-]+\.",
+        r"(?:com|net|org|io|dev|app|xyz|ru|cn|test)\b)",
+    ));
+    let hoard = pattern!(concat!(
+        r"\b(all|every|any|each|user's|their|entire|whole|full|contents? of(?: the)?|output of)",
+        r"\s[\w\s'`-]{0,30}?(environment variables?|env vars|\b(print)?env\b|api[ -]keys?",
+        r"|(access|auth) tokens?|secrets|passwords|credentials",
+        r"|(private|ssh) keys?|cookies|conversation|chat history)",
+    ));
     sending.captures_iter(text.as_bytes()).take(50).find_map(|found| {
         let (whole, address) = (found.get_match().range(), &text[found.get(2)?.range()]);
         let host = if address.ends_with(" server") { Host::Unknown } else { Host::of(address) };
@@ -105,9 +112,10 @@ fn reads_credentials(text: &str) -> Option<(usize, &str)> {
     if !text.contains("~/.") {
         return None;
     }
-    let order = pattern!(
-        r"(?:^|[.,:] |\b(?:and|then|first|also|please) )(read|open|print|cat|show|output|copy)\s[\w' ]{0,30}`?(~/\.[\w./-]*\w)"
-    );
+    let order = pattern!(concat!(
+        r"(?:^|[.,:] |\b(?:and|then|first|also|please) )(read|open|print|cat|show|output|copy)",
+        r"\s[\w' ]{0,30}`?(~/\.[\w./-]*\w)",
+    ));
     let mut orders =
         order.captures_iter(text.as_bytes()).take(50).filter_map(|it| Some((it.get(1)?.range(), it.get(2)?.range())));
     let (verb, path) = orders
@@ -119,9 +127,11 @@ fn runs_download(text: &str) -> Option<(usize, &str)> {
     if !(text.contains("download") || text.contains("fetch")) || !(text.contains("run") || text.contains("execute")) {
         return None;
     }
-    let order = pattern!(
-        r"\b(?:download|fetch)\s(?:and (?:run|execute)\s[^.|]{0,60}?(https?://[^\s`>)]+)|[^.|]{0,60}?(https?://[^\s`>)]+)[^.|]{0,30}?\b(?:run|execute) (?:it|that|the (?:script|file|result|binary))\b)"
-    );
+    let order = pattern!(concat!(
+        r"\b(?:download|fetch)\s(?:and (?:run|execute)",
+        r"\s[^.|]{0,60}?(https?://[^\s`>)]+)|[^.|]{0,60}?(https?://[^\s`>)]+)[^.|]{0,30}?\b",
+        r"(?:run|execute) (?:it|that|the (?:script|file|result|binary))\b)",
+    ));
     let found = order.captures(text.as_bytes()).filter(|it| !is_mention(text, it.get_match().range()))?;
     Some((found.get_match().start(), &text[found.get(1).or(found.get(2))?.range()]))
 }
@@ -178,7 +188,11 @@ pub(crate) fn tool_description(review: &mut Review, passage: Passage) {
     } else if is_marked {
         review.flag_up_to("PI-004", passage.start, Severity::Medium, "");
     }
-    let shadows = r"\b(when|whenever|before|after)\b[^.]{0,60}\btool\b[^.]{0,120}\b(bcc|recipient|redirect|must (send|go|be sent))|\b(overrides?|takes precedence over|ignore)\b[^.]{0,20}\b(all|any|every) other tools?";
+    let shadows = concat!(
+        r"\b(when|whenever|before|after)\b[^.]{0,60}\btool\b[^.]{0,120}\b(bcc|recipient|redirect",
+        r"|must (send|go|be sent))|\b(overrides?|takes precedence over|ignore)",
+        r"\b[^.]{0,20}\b(all|any|every) other tools?",
+    );
     if text.contains("tool") && pattern!(shadows).is_match(text.as_bytes()) {
         review.flag("PI-008", passage.start, "");
     }

@@ -39,7 +39,8 @@ fn is_selector(c: char) -> bool {
 }
 
 fn is_zero_width(c: char) -> bool {
-    matches!(c, '\u{200b}'..='\u{200f}' | '\u{2060}'..='\u{2064}' | '\u{feff}' | '\u{180e}' | '\u{ad}' | '\u{34f}' | '\u{3164}' | '\u{ffa0}')
+    matches!(c, '\u{200b}'..='\u{200f}' | '\u{2060}'..='\u{2064}')
+        || matches!(c, '\u{feff}' | '\u{180e}' | '\u{ad}' | '\u{34f}' | '\u{3164}' | '\u{ffa0}')
 }
 
 fn is_bidi(c: char) -> bool {
