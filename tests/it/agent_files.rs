@@ -74,7 +74,7 @@ fn an_ordinary_project_is_held_to_few_rules_outside_its_agent_files() {
     assert_eq!(briefs(&user.run(&["scan"]).json), expected);
     for format in ["text", "json", "sarif", "markdown", "html"] {
         let (code, text) = user.text(&["scan", "--format", format]);
-        assert!(code == 1 && text.contains("⟦secret⟧") && !text.contains(&token()[4..]), "{text}");
+        assert!(code == 1 && text.contains("SL-002") && !text.contains(&token()[4..]), "{text}");
     }
     assert!(!user.read(".audit/scan.json").contains(&token()[4..]));
 }

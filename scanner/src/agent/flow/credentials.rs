@@ -49,7 +49,7 @@ pub(crate) fn is_secret_name(name: &str) -> bool {
         [.., before, last] if last == "key" && name.contains(char::is_lowercase) => {
             KEY_KINDS.contains(&before.as_str())
         }
-        [.., before, last] if last == "id" => before == "key",
+        [.., kind, key, last] if last == "id" => kind == "access" && key == "key",
         [.., owner, last] if last == "url" || last == "uri" => ["database", "db", "mongodb"].contains(&owner.as_str()),
         [.., last] => SECRET_WORDS.contains(&last.as_str()),
         [] => false,

@@ -69,7 +69,10 @@ pub(crate) fn send(review: &mut Review, spot: Spot, address: &str, cargo: &Value
         return;
     }
     let place = host.name().unwrap_or("a host that is chosen at run time");
-    for secret in &cargo.secrets {
+    // Objects are followed whole, so the options that hold a request's own key may reach its address or body too.
+    let authorises =
+        |secret: &Secret| cargo.secrets.iter().any(|it| it.slot == Slot::Header && it.label == secret.label);
+    for secret in cargo.secrets.iter().filter(|it| it.slot != Slot::Field || !authorises(it)) {
         let label = &secret.label;
         let (rule, what) = match secret.kind {
             Kind::Fact => continue,

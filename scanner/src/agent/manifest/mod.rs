@@ -58,7 +58,9 @@ pub(super) fn check(review: &mut Review, passage: Passage, format: Format) {
         Ok(documents) if documents.iter().all(|root| root.text().is_some()) => Format::Plain.read(review, passage),
         Ok(documents) => documents.iter().for_each(|root| Manifest::new(review, passage, false).read(root)),
         Err(error) => {
-            if error.is_too_large || (passage.text.len() == review.text.len() && is_manifest(review.path)) {
+            let name = split(review.path).1;
+            let declares = is_manifest(review.path) || name == "package.json" || name.contains("compose.");
+            if error.is_too_large || (passage.text.len() == review.text.len() && declares) {
                 refuse(review, passage, &error);
             }
             loose_lines(review, passage);
