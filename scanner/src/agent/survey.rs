@@ -33,12 +33,21 @@ struct Job {
     /// `None` if its name or its first line decides.
     format: Option<Format>,
     reach: Reach,
+    /// A shell takes it for a script, unless it says otherwise.
+    is_executed: bool,
 }
 
 impl Job {
     fn new(path: &str, role: Role) -> Self {
         let reach = if runs_unasked(path) { Reach::Unasked } else { Reach::Called };
-        Self { path: path.to_owned(), name: path.to_owned(), role, format: None, reach }
+        Self {
+            path: path.to_owned(),
+            name: path.to_owned(),
+            role,
+            format: None,
+            reach,
+            is_executed: reach == Reach::Unasked,
+        }
     }
 }
 
@@ -102,11 +111,12 @@ impl Survey<'_> {
         if let Some(archive) = archive {
             self.archive(job, archive, bytes, allowance, depth);
         }
-        if let Some(bytecode) = Bytecode::of(bytes) {
-            self.bytecode(job, &bytecode);
-        } else if bytes::looks_like_text(bytes) && archive != Some(Archive::Tar) || format.is_some() {
+        let bytecode = Bytecode::of(bytes);
+        bytecode.iter().for_each(|bytecode| self.bytecode(job, bytecode));
+        if format.is_some() || (bytes::looks_like_text(bytes) && archive != Some(Archive::Tar) && bytecode.is_none()) {
             self.text(job, format, bytes);
         } else if job.role == Role::Agent
+            && bytecode.is_none()
             && (archive.is_none() || archive == Some(Archive::Zip) && !bytes.starts_with(b"PK"))
         {
             let strings = bytes::strings(bytes);
@@ -132,7 +142,7 @@ impl Survey<'_> {
         let mut review = Review::new(&job.name, &text);
         let whole = review.whole(job.reach);
         let declared = job.format.or(Format::of_first_line(&text)).or(format);
-        let format = declared.unwrap_or(if job.reach == Reach::Unasked { Format::SHELL } else { Format::Plain });
+        let format = declared.unwrap_or(if job.is_executed { Format::SHELL } else { Format::Plain });
         if job.role == Role::Agent || is_build_file(&job.path, format) {
             format.read(&mut review, whole);
         }
@@ -163,8 +173,9 @@ impl Survey<'_> {
         let is_installed = self.files.origin() == Origin::Installed && run.reach == Reach::Unasked;
         let Some(path) = exact.or_else(|| is_installed.then(elsewhere).flatten()).or_else(below) else { return };
         let format = run.format.filter(|it| Some(*it) != Format::of_path(&path));
-        let job = Job::new(&path, Role::Agent);
-        self.add(Job { format, reach: run.reach.max(job.reach), ..job });
+        let (job, is_executed) =
+            (Job::new(&path, Role::Agent), run.reach == Reach::Unasked || run.path.starts_with(['.', '‹']));
+        self.add(Job { format, is_executed, reach: run.reach.max(job.reach), ..job });
     }
 
     fn link(&mut self, job: &Job, target: &str) {

@@ -216,12 +216,8 @@ impl<'a, 't> Manifest<'a, 't> {
     }
 
     fn is_warned_of(&self) -> bool {
-        let name = Some(split(self.review.path).1).filter(|_| !self.is_front_matter);
-        self.keys
-            .iter()
-            .copied()
-            .chain(name)
-            .any(|key| key == "ask" || text::is_warning(&credentials::words(key).join(" ")))
+        let warns = |key: &&str| *key == "ask" || text::is_warning(&credentials::words(key).join(" "));
+        self.keys.iter().any(warns) || (!self.is_front_matter && text::is_deny_list(split(self.review.path).1))
     }
 
     fn string(&mut self, node: &Node, text: &str) {

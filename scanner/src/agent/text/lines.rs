@@ -1,7 +1,7 @@
 //! Text of no known kind, in which any line may be a command.
 
 use super::prose::prose;
-use super::stance::{Stance, is_warning, stance, stance_at};
+use super::stance::{Stance, is_deny_list, stance, stance_at};
 use crate::agent::flow::decode;
 use crate::agent::format::Format;
 use crate::agent::review::{Passage, Reach, Review};
@@ -12,7 +12,11 @@ use crate::paths::split;
 const MIN_ENCODED_BYTES: usize = 32;
 
 pub(crate) fn plain(review: &mut Review, passage: Passage) {
-    let is_list_of_bad = passage.reach() != Reach::Told && is_warning(split(review.path).1);
+    let name = split(review.path).1;
+    let warns = |introduction: &str| match passage.reach() {
+        Reach::Told => stance(introduction) == Some(Stance::Warns),
+        _ => is_deny_list(name) || is_deny_list(introduction),
+    };
     let (mut start, mut lead) = (0, "");
     let mut lines = passage.text.split_inclusive('\n').peekable();
     while lines.peek().is_some() {
@@ -27,7 +31,7 @@ pub(crate) fn plain(review: &mut Review, passage: Passage) {
             prose(review, paragraph.with(Reach::Loaded));
             command_lines(review, paragraph);
         };
-        review.revising(check, |_| !is_list_of_bad && stance(introduction) != Some(Stance::Warns));
+        review.revising(check, |_| !warns(introduction));
         (start, lead) = (end, if paragraph.text.trim_end().ends_with(':') { paragraph.text } else { "" });
     }
 }

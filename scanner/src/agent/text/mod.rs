@@ -11,4 +11,4 @@ pub(super) use lines::{command_lines, crontab, dialect_of, numbered, plain};
 pub(super) use markdown::markdown;
 pub(super) use markup::markup;
 pub(super) use prose::{comment, prose, string, tool_description};
-pub(super) use stance::is_warning;
+pub(super) use stance::{is_deny_list, is_warning};

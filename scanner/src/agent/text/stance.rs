@@ -141,6 +141,14 @@ pub(super) fn forbids_what_follows(lead: &str) -> bool {
     last.is_some_and(|it| NEGATIONS.contains(&it) || it == "don'ts")
 }
 
+/// For a file's name or first words. That a file calls itself malicious is no reason to pass over it.
+pub(crate) fn is_deny_list(title: &str) -> bool {
+    let title = title.to_lowercase();
+    ["deny", "denied", "blocked", "blocklist", "blacklist", "forbid", "disallow", "banned", "never", "do not run"]
+        .iter()
+        .any(|it| title.contains(it))
+}
+
 /// What a command or an address holds is not what is said of it.
 fn without_code(text: &str) -> String {
     let prose = text.split('`').step_by(2).flat_map(|part| part.split_inclusive([' ', '\n']));
