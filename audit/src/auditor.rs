@@ -2,17 +2,17 @@
 
 use std::path::{Path, PathBuf};
 
-use fixseal_project::{Home, Project, RelPath, ScanSettings, Settings, Tree};
+use fixseal_project::{Home, Project, ScanSettings, Settings, Tree};
 use fixseal_scanner::database::databases;
 use fixseal_scanner::{Files, Severity, WorkingFolder};
 
+use crate::glance::is_third_partys;
 use crate::ledger::{Entry, Ledger};
 use crate::proposal::{Draft, Proposal};
 use crate::standing::Standings;
 use crate::store::Store;
 use crate::survey::Survey;
 use crate::trial::{self, Trial};
-use crate::untrusted::WholeFolder;
 use crate::{Error, Finding, Report, Result, Review, Rig, Status, app, target};
 
 pub(crate) const SETTINGS_FILE: &str = "fixseal.toml";
@@ -22,10 +22,10 @@ pub(crate) const SETTINGS_FILE: &str = "fixseal.toml";
 pub struct Auditor {
     pub(crate) project: Project,
     pub(crate) home: Home,
-    fail_on: Severity,
+    pub(crate) fail_on: Severity,
     pub(crate) untrusted: bool,
     /// Reports are about this file or folder of the project. Empty for all of it.
-    part: PathBuf,
+    pub(crate) part: PathBuf,
 }
 
 /// The project as it is now.
@@ -48,7 +48,7 @@ impl Present<'_> {
 
 impl Auditor {
     pub fn new(project: Project, home: Home) -> Self {
-        Self { project, home, fail_on: Severity::High, untrusted: false, part: PathBuf::new() }
+        Self { untrusted: is_third_partys(&project), project, home, fail_on: Severity::High, part: PathBuf::new() }
     }
 
     /// Findings of this severity or above are errors.
@@ -64,7 +64,7 @@ impl Auditor {
     /// Turns to a part of the project, or to another project. Call it after [`Auditor::untrusted`].
     pub fn at(self, path: &Path) -> Result<Self> {
         let (project, part) = target::resolve(self.project, path, self.untrusted)?;
-        Ok(Self { project, part, ..self })
+        Ok(Self { untrusted: self.untrusted || is_third_partys(&project), project, part, ..self })
     }
 
     pub fn project(&self) -> &Project {
@@ -105,7 +105,7 @@ impl Auditor {
 
     /// What an app is built from. An untrusted folder's settings are left out.
     pub(crate) fn whole_tree(&self) -> Result<Tree> {
-        Ok(self.project.snapshot()?.filter(|path| !self.untrusted || path.as_str() != SETTINGS_FILE))
+        Ok(self.project.snapshot()?.filter(|path| !self.untrusted || !Settings::is_read_from(path.as_str())))
     }
 
     /// The last scan, with each status as it stands now. Writes nothing.
@@ -164,19 +164,26 @@ impl Auditor {
 
     /// The rules run under the lock, so that a slow scan of older files cannot undo a newer one.
     pub(crate) fn scan_with(&self, trials: Vec<Trial>, record: impl FnOnce(&mut Ledger)) -> Result<Report> {
-        let scan = |ledger: &mut Ledger| {
-            let present = self.present()?;
-            ledger.add_trials(trials);
-            ledger.take_scan(&Survey::of(&*present.files, &present.settings));
-            record(ledger);
-            let standings = present.standings(ledger)?;
-            let is_fixed = |entry: &&Entry| standings.verified(entry).is_some_and(|(_, applied)| applied);
-            let fixed: Vec<_> = ledger.findings.iter().filter(is_fixed).map(|entry| entry.finding_id).collect();
-            ledger.take_fixed(&fixed);
-            ledger.take_applied(&*present.files);
-            self.report(&present.standings(ledger)?)
-        };
+        let scan = |ledger: &mut Ledger| self.take_scan(ledger, trials, record);
         if self.untrusted { scan(&mut Ledger::default()) } else { self.store()?.update(scan) }
+    }
+
+    pub(crate) fn take_scan(
+        &self,
+        ledger: &mut Ledger,
+        trials: Vec<Trial>,
+        record: impl FnOnce(&mut Ledger),
+    ) -> Result<Report> {
+        let present = self.present()?;
+        ledger.add_trials(trials);
+        ledger.take_scan(&Survey::of(&*present.files, &present.settings));
+        record(ledger);
+        let standings = present.standings(ledger)?;
+        let is_fixed = |entry: &&Entry| standings.verified(entry).is_some_and(|(_, applied)| applied);
+        let fixed: Vec<_> = ledger.findings.iter().filter(is_fixed).map(|entry| entry.finding_id).collect();
+        ledger.take_fixed(&fixed);
+        ledger.take_applied(&*present.files);
+        self.report(&present.standings(ledger)?)
     }
 
     fn report(&self, standings: &Standings) -> Result<Report> {
@@ -197,17 +204,11 @@ impl Auditor {
 
     pub(crate) fn present(&self) -> Result<Present<'_>> {
         if self.untrusted {
-            let files = Box::new(WholeFolder::list(&self.project)?);
+            let files = Box::new(self.whole_folder()?);
             return Ok(Present { auditor: self, files, settings: ScanSettings::default() });
         }
         let files = Box::new(WorkingFolder::list(&self.project)?);
-        let mut tree = Tree::default();
-        if files.paths().contains(&SETTINGS_FILE) {
-            let is_link = self.project.root().join(SETTINGS_FILE).is_symlink();
-            let mode = if is_link { fixseal_project::Mode::Symlink } else { fixseal_project::Mode::File };
-            let path = RelPath::new(SETTINGS_FILE)?;
-            tree.insert(path.clone(), fixseal_project::Entry::from_bytes(mode, self.project.read(&path)?));
-        }
-        Ok(Present { auditor: self, files, settings: Settings::from_tree(&tree)?.scan })
+        let settings = Settings::from_folder(&self.project, &files.paths())?.scan;
+        Ok(Present { auditor: self, files, settings })
     }
 }

@@ -28,7 +28,7 @@ pub(crate) struct Args {
 pub(crate) enum Command {
     /// Find holes, attack them in a sandbox, write fixes and prove them
     Audit(scan::AuditArgs),
-    /// Find holes. Needs no Docker without --reproduce
+    /// Find holes in an app, and threats in skills, hooks and MCP settings. Needs no Docker without --reproduce
     Scan(scan::ScanArgs),
     /// List the findings of the last scan
     Findings(findings::FindingsArgs),
@@ -45,7 +45,7 @@ pub(crate) enum Command {
     /// Save a coding agent's fix and test for a confirmed finding
     Propose(agent::ProposeArgs),
     /// List the rules
-    Rules,
+    Rules(findings::RulesArgs),
     /// Run a patch's tests without it and with it, and sign the result
     Prove(Box<prove::Args>),
     /// Build and start the app in the sandbox, and run its app tests once

@@ -45,6 +45,10 @@ impl Boundary {
         Err(Error::NotServed { folder: top, problem })
     }
 
+    pub(crate) fn top(&self) -> &Path {
+        &self.top
+    }
+
     /// What a call's `path` names.
     pub(crate) fn place(&self, path: Option<&str>) -> Result<PathBuf> {
         let place = self.resolve(&self.top, path.unwrap_or("."));

@@ -3,8 +3,9 @@
 use std::path::PathBuf;
 
 use clap::ValueEnum;
-use fixseal_audit::{Auditor, Model, Rig, Severity};
+use fixseal_audit::{Auditor, Model, Report, Rig, Severity};
 
+use super::watch::watch;
 use crate::context::Context;
 use crate::output::Reply;
 use crate::progress::Progress;
@@ -21,6 +22,12 @@ pub(crate) struct ScanArgs {
     /// Write nothing, and take no settings or records from the folder
     #[arg(long)]
     untrusted: bool,
+    /// Scan the skills, hooks and MCP servers that your Claude Code, Cursor and Codex have
+    #[arg(long, conflicts_with_all = ["path", "reproduce", "watch"])]
+    installed: bool,
+    /// Scan again whenever a file changes
+    #[arg(long, conflicts_with = "reproduce")]
+    watch: bool,
     /// Fail only for what is new since the merge base with this branch, or since this JSON report
     #[arg(long, value_name = "REF|FILE")]
     baseline: Option<PathBuf>,
@@ -100,16 +107,20 @@ pub(crate) async fn scan(args: ScanArgs, context: &Context) -> anyhow::Result<Re
         auditor = auditor.at(&context.input(path))?;
     }
     let baseline = args.baseline.map(|name| auditor.baseline(&context.input(&name))).transpose()?;
-    let (mut report, detail) = if args.reproduce && auditor.has_database()? {
-        (in_docker(context, async |rig| auditor.reproduce(&rig).await).await?, Detail::WithMatrix)
-    } else {
-        (auditor.scan()?, Detail::Stories)
+    let answer = |mut report: Report, detail| {
+        baseline.iter().for_each(|baseline| baseline.apply(&mut report));
+        report::print(&report, detail, context.format)?;
+        Ok(report.summary.passed.into())
     };
-    if let Some(baseline) = baseline {
-        baseline.apply(&mut report);
+    if args.installed {
+        answer(auditor.scan_installed()?, Detail::Stories)
+    } else if args.watch {
+        watch(&auditor, || answer(auditor.scan()?, Detail::Stories)).await
+    } else if args.reproduce && auditor.has_database()? {
+        answer(in_docker(context, async |rig| auditor.reproduce(&rig).await).await?, Detail::WithMatrix)
+    } else {
+        answer(auditor.scan()?, Detail::Stories)
     }
-    report::print(&report, detail, context.format)?;
-    Ok(report.summary.passed.into())
 }
 
 pub(crate) async fn audit(args: AuditArgs, context: &Context) -> anyhow::Result<Reply> {

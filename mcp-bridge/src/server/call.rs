@@ -15,7 +15,7 @@ use crate::error::{Error, Result};
 use crate::jobs::{Job, Jobs, Parting};
 use crate::message::{Order, Outcome, VERSION};
 use crate::site::Site;
-use crate::tool::Definition;
+use crate::tool::{Definition, PathUse};
 
 /// Leaves room below the 45 seconds that a call may take.
 const LONGEST_WAIT: Duration = Duration::from_secs(40);
@@ -47,7 +47,12 @@ impl<'a> Call<'a> {
     ) -> Outcome {
         let (path, arguments) = split(given)?;
         let (subject, (boundary, site)) = ((tool.check)(&arguments)?, scope?);
-        let place = boundary.place(path.as_deref())?;
+        let place = match (tool.path, path.as_deref()) {
+            (PathUse::Required, None) => return Err(Error::Usage("missing field `path`".to_owned()).into()),
+            (PathUse::None, Some(_)) => return Err(Error::Usage("unknown field `path`".to_owned()).into()),
+            (PathUse::None, None) => boundary.top().to_owned(),
+            (_, path) => boundary.place(path)?,
+        };
         if let Some(job) = subject.and_then(|subject| self.jobs.about(&subject, &place))
             && let Some(outcome) = self.collect(&job).await
         {
