@@ -31,6 +31,18 @@ pub struct UserSettings {
     pub limits: toml::Table,
     pub bridge: BridgeSettings,
     pub model: ModelSettings,
+    pub vault: VaultSettings,
+}
+
+/// `[vault]` in `config.toml`.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct VaultSettings {
+    /// The mail server for notices, as a URL without its password.
+    pub smtp: Option<String>,
+    pub mail_from: Option<String>,
+    /// The domains on a private network that a server may call with a secret.
+    pub private_domains: Vec<String>,
 }
 
 /// `[bridge]` in `config.toml`.

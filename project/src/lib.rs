@@ -16,7 +16,7 @@ mod tree;
 pub use entry::{Entry, Mode};
 pub use error::{Error, Result};
 pub use files::{decode, write_atomically};
-pub use home::{BridgeSettings, Home, UserSettings};
+pub use home::{BridgeSettings, Home, UserSettings, VaultSettings};
 pub use patch::Patch;
 pub use path::RelPath;
 pub use project::Project;

@@ -1,0 +1,169 @@
+//! Taking in secrets from elsewhere: a file's, or one that was found in a project.
+
+use std::collections::HashSet;
+
+use serde::{Deserialize, Serialize};
+
+use super::Operation;
+use crate::error::usage;
+use crate::files::MAX_ENTRIES;
+use crate::secret::check_name;
+use crate::store::Sealed;
+use crate::{Caller, Draft, Result, Secret, Tags, Value, Vault};
+
+const LEAKED: (&str, &str) = ("leaked", "yes");
+
+/// All of them, or none.
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Import {
+    pub drafts: Vec<Draft>,
+    #[serde(default)]
+    pub preview: bool,
+    /// A secret with the same name and tags gets the new value, and keeps all else.
+    #[serde(default)]
+    pub overwrite: bool,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Imported {
+    /// Nothing was stored.
+    pub preview: bool,
+    pub created: usize,
+    pub replaced: usize,
+    pub skipped: usize,
+    /// One for each draft.
+    pub secrets: Vec<ImportedSecret>,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct ImportedSecret {
+    pub name: String,
+    pub tags: Tags,
+    pub fate: Fate,
+}
+
+/// It never depends on a stored value, or an import could test guesses.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Fate {
+    Created,
+    Replaced,
+    /// The vault has one with this name and these tags, and keeps it.
+    Exists,
+    /// A later entry has the same name and tags.
+    Repeated,
+}
+
+/// Stores a value that was found in a project, so that it can be taken out of the file and nothing is lost.
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct KeepLeaked {
+    /// The variable or the kind of key. It is made into a valid name, and numbered if it is taken.
+    pub name: String,
+    pub value: Value,
+    pub file: String,
+    pub line: usize,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct KeptLeak {
+    pub secret: Secret,
+    /// Tells the user to rotate the key, and how to go on.
+    pub advice: String,
+}
+
+impl Fate {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Created => "created",
+            Self::Replaced => "replaced",
+            Self::Exists => "exists",
+            Self::Repeated => "repeated",
+        }
+    }
+}
+
+impl Operation for Import {
+    type Answer = Imported;
+
+    fn perform(self, vault: &Vault, caller: &Caller) -> Result<Imported> {
+        vault.visit(caller, "import", |visit| {
+            visit.session.require_not_asleep()?;
+            if self.drafts.len() > MAX_ENTRIES {
+                return usage(format!("an import has at most {MAX_ENTRIES} secrets"));
+            }
+            let (mut seen, mut secrets, mut writes, mut replaced) = (HashSet::new(), Vec::new(), Vec::new(), Vec::new());
+            // From the end, since the last entry of a name counts, as for every program that reads such a file.
+            for draft in self.drafts.into_iter().rev() {
+                let secret = draft.secret(caller.now)?;
+                let (name, tags) = (secret.name.clone(), secret.tags.clone());
+                let fate = match visit.twin(&secret)? {
+                    _ if !seen.insert((name.clone(), tags.to_string().to_lowercase())) => Fate::Repeated,
+                    Some(old) if self.overwrite => {
+                        visit.session.admit(&old.secret)?;
+                        old.secret.check(&draft.value)?;
+                        writes.push((Secret { value_set_at: caller.now, ..old.secret.clone() }, draft.value));
+                        replaced.push(old);
+                        Fate::Replaced
+                    }
+                    Some(_) => Fate::Exists,
+                    None => {
+                        writes.push((secret, draft.value));
+                        Fate::Created
+                    }
+                };
+                secrets.push(ImportedSecret { name, tags, fate });
+            }
+            secrets.reverse();
+            writes.reverse();
+            let (created, skipped) = (writes.len() - replaced.len(), secrets.len() - writes.len());
+            visit.require_room(created)?;
+            if !self.preview {
+                // As in an update, a record that was tampered with must not be sealed anew.
+                visit.open_all(&replaced)?.into_iter().try_for_each(|value| value.map(drop))?;
+                visit.store(&writes)?;
+                writes.iter().for_each(|(secret, _)| _ = visit.note(secret));
+            }
+            Ok(Imported { preview: self.preview, created, replaced: replaced.len(), skipped, secrets })
+        })
+    }
+}
+
+impl Operation for KeepLeaked {
+    type Answer = KeptLeak;
+
+    fn perform(self, vault: &Vault, caller: &Caller) -> Result<KeptLeak> {
+        let stem: String = self.name.chars().take(100).map(|c| if c.is_ascii_alphanumeric() { c } else { '_' }).collect();
+        let stem = Some(stem.trim_matches('_')).filter(|stem| check_name(stem).is_ok()).unwrap_or("LEAKED_KEY");
+        let place = format!("{}:{}", self.file.chars().take(500).collect::<String>(), self.line);
+        let (tags, description) = (Tags::of([LEAKED])?, format!("Found at {place}"));
+        let secret = vault.visit(caller, "keep_leaked", |visit| {
+            visit.session.require_not_asleep()?;
+            let mut name = stem.to_uppercase();
+            for number in 2.. {
+                let mut namesakes = visit.db.named(&name)?;
+                namesakes.retain(|sealed| sealed.secret.deleted_at.is_none());
+                if namesakes.is_empty() {
+                    break;
+                }
+                // Only what was kept from this very place is compared, so no other secret can be guessed at.
+                namesakes.retain(|Sealed { secret, .. }| secret.tags == tags && secret.description == description);
+                if visit.open_all(&namesakes)?.into_iter().flatten().any(|value| value == self.value) {
+                    return Ok(namesakes.remove(0).secret);
+                }
+                name = format!("{}_{number}", stem.to_uppercase());
+            }
+            let secret = Draft { tags, description, ..Draft::new(name, self.value.expose()) }.secret(caller.now)?;
+            visit.require_room(1)?;
+            visit.note(&secret).detail = Some(place.clone());
+            visit.store(&[(secret.clone(), self.value.clone())]).map(|()| secret)
+        })?;
+        let advice = format!(
+            "The key at {place} is now in the vault as {0}. Rotate it: whoever has seen the file or its history has it. \
+             Then store the new one with `fixseal secret update {0} --value --set-tag leaked=`.",
+            secret.name
+        );
+        Ok(KeptLeak { secret, advice })
+    }
+}
