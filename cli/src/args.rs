@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use clap::{Parser, Subcommand};
 
 use crate::commands::{
-    agent, ci, clean, demo, findings, init, key, mcp, nats, proof, prove, scan, serve, token, worker,
+    agent, ci, clean, demo, findings, init, key, mcp, nats, proof, prove, scan, secret, serve, token, worker,
 };
 use crate::output::Format;
 use crate::remote::ServerArg;
@@ -56,6 +56,10 @@ pub(crate) enum Command {
     /// Show, trust and rotate signing keys
     #[command(subcommand)]
     Key(key::Command),
+    /// Keep secrets in the vault, and set the rules for their use
+    Secret(Box<secret::Args>),
+    /// Run a command with secrets in its environment, and mask them in its output
+    Run(secret::run::Args),
     /// Write fixseal.toml, and register the MCP bridge with Cursor and Claude Code
     Init(init::Args),
     /// Serve the tools to a coding agent, on standard input and output

@@ -57,6 +57,7 @@ fn code(error: &anyhow::Error) -> &str {
         .or_else(|| error.downcast_ref().map(fixseal_ci::Error::code))
         .or_else(|| error.downcast_ref().map(fixseal_project::Error::code))
         .or_else(|| error.downcast_ref().map(fixseal_sandbox::Error::code))
+        .or_else(|| error.downcast_ref().map(fixseal_vault::Error::code))
         .or_else(|| error.downcast_ref().map(|failure: &fixseal_job::Failure| &*failure.code))
         .or_else(|| error.is::<Usage>().then_some("usage"))
         .or_else(|| error.is::<Interrupted>().then_some("interrupted"))

@@ -42,6 +42,7 @@ fn main() -> ExitCode {
     match outcome {
         Ok(Reply::Yes) => ExitCode::SUCCESS,
         Ok(Reply::No) => ExitCode::FAILURE,
+        Ok(Reply::Exit(code)) => code.into(),
         Err(error) => failure::report(&error, format == Format::Json),
     }
 }
@@ -56,6 +57,7 @@ async fn run(args: Args) -> anyhow::Result<Reply> {
         Command::Worker(worker) => {
             return commands::worker::run(worker, &context, interruption).await.map(|()| Reply::Yes);
         }
+        Command::Run(run) => return Box::pin(commands::secret::run::run(run, &context, interruption)).await,
         Command::Job => {
             fixseal_job::work(interruption).await;
             return Ok(Reply::Yes);

@@ -21,11 +21,12 @@ pub(crate) enum Format {
     Html,
 }
 
-/// Exit code 0 or 1.
+/// Exit code 0 or 1, or that of the command which `run` ran.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Reply {
     Yes,
     No,
+    Exit(u8),
 }
 
 impl From<bool> for Reply {

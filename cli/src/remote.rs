@@ -25,6 +25,12 @@ impl ServerArg {
     }
 }
 
+impl From<Option<String>> for ServerArg {
+    fn from(server: Option<String>) -> Self {
+        Self { server }
+    }
+}
+
 impl Remote {
     pub(crate) fn project(&self) -> Option<String> {
         self.project.clone().filter(|name| !name.is_empty())

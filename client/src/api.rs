@@ -179,3 +179,21 @@ pub struct NewToken {
     /// The secret. The server keeps only its hash.
     pub token: String,
 }
+
+/// Has no `Debug`, since it may hold values.
+#[derive(Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct VaultRequest {
+    #[schema(minimum = 1, maximum = 1)]
+    pub version: u32,
+    /// What the client says of itself: `client`, `model`, `machine`, `machine_key` and `consent`.
+    #[schema(value_type = Object)]
+    pub claims: fixseal_vault::Claims,
+    /// One operation under its name, such as `{"list": {"tags": {"env": "production"}}}`.
+    #[schema(value_type = Object)]
+    pub request: fixseal_vault::operations::Request,
+}
+
+impl VaultRequest {
+    pub const VERSION: u32 = 1;
+}

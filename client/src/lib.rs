@@ -4,6 +4,7 @@ pub mod api;
 mod doctor;
 mod follow;
 mod jobs;
+mod secrets;
 mod server;
 mod tokens;
 mod upload;
@@ -11,6 +12,7 @@ mod upload;
 pub use doctor::diagnose;
 pub use fixseal_job::{Failure, Progress};
 pub use jobs::{Labels, Observer};
+pub use secrets::Secrets;
 pub use server::Server;
 
 pub type Result<T, E = Failure> = std::result::Result<T, E>;

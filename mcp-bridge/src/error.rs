@@ -52,6 +52,8 @@ pub(crate) enum Error {
     Project(#[from] fixseal_project::Error),
     #[error(transparent)]
     Sandbox(#[from] fixseal_sandbox::Error),
+    #[error(transparent)]
+    Vault(#[from] fixseal_vault::Error),
 }
 
 /// An error as it travels from a worker to the client.
@@ -82,6 +84,7 @@ impl Error {
             Self::Proof(error) => error.code(),
             Self::Project(error) => error.code(),
             Self::Sandbox(error) => error.code(),
+            Self::Vault(error) => error.code(),
         }
     }
 }

@@ -13,6 +13,7 @@ mod jobs;
 mod message;
 mod reference;
 mod roots;
+mod secrets;
 mod server;
 mod site;
 mod supervisor;

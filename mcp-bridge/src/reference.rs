@@ -27,13 +27,18 @@ fn section(tool: &Definition) -> String {
         Effect::Reads => "Read-only.",
         Effect::Records => "Writes under `.audit/` alone.",
         Effect::Edits => "Destructive: it can change the project's files.",
+        Effect::UsesVault => "Uses the vault, and loses nothing in it.",
+        Effect::ChangesVault => "Destructive: it can replace or delete a secret.",
+        Effect::SendsSecret => "Destructive: it acts at the secret's own domain.",
     };
-    let network = if tool.calls_out { " Sends code to the user's model service." } else { "" };
+    let asks_model = tool.calls_out && tool.effect != Effect::SendsSecret;
+    let network = if asks_model { " Sends code to the user's model service." } else { "" };
+    let rows = rows(&listing.schema_as_json_value(), "");
+    let header = if rows.is_empty() { "" } else { "\n| Argument | Type | Required | Meaning |\n|---|---|---|---|\n" };
     format!(
-        "\n### `{}`\n\n{}\n\n{effect}{network}\n\n| Argument | Type | Required | Meaning |\n|---|---|---|---|\n{}",
+        "\n### `{}`\n\n{}\n\n{effect}{network}\n{header}{rows}",
         tool.name,
         listing.description.as_deref().unwrap_or_default(),
-        rows(&listing.schema_as_json_value(), "")
     )
 }
 

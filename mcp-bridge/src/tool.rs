@@ -45,6 +45,12 @@ pub(crate) enum Effect {
     Records,
     /// May change the project's files.
     Edits,
+    /// May take a value out of the vault or add to it, and loses nothing.
+    UsesVault,
+    /// May replace or delete a secret.
+    ChangesVault,
+    /// Acts at another service, with a secret.
+    SendsSecret,
 }
 
 type Running<'a> = Pin<Box<dyn Future<Output = Result<Value>> + 'a>>;
@@ -61,6 +67,8 @@ pub(crate) struct Definition {
     pub(crate) check: fn(&Value) -> Result<Option<Subject>>,
     pub(crate) stamp: fn(&Value, &Workplace) -> Result<Value>,
     pub(crate) run: for<'a> fn(&'a Value, &'a Workplace) -> Running<'a>,
+    /// For a tool that the bridge runs itself, and no worker.
+    pub(crate) in_bridge: Option<crate::secrets::Run>,
 }
 
 impl Definition {
@@ -75,6 +83,29 @@ impl Definition {
             check: |arguments| Ok(parse::<T>(arguments)?.collects()),
             stamp: |arguments, here| parse::<T>(arguments)?.stamp(here),
             run: |arguments, here| Box::pin(async move { parse::<T>(arguments)?.run(here).await }),
+            in_bridge: None,
+        }
+    }
+
+    pub(crate) fn in_bridge(
+        name: &'static str,
+        title: &'static str,
+        effect: Effect,
+        calls_out: bool,
+        schema: fn() -> JsonObject,
+        run: crate::secrets::Run,
+    ) -> Self {
+        Self {
+            name,
+            title,
+            effect,
+            calls_out,
+            is_slow: false,
+            schema,
+            check: |_| Ok(None),
+            stamp: |_, _| Ok(Value::Null),
+            run: |_, _| Box::pin(async { Err(Error::NoWorker("the bridge runs this tool itself".to_owned())) }),
+            in_bridge: Some(run),
         }
     }
 
@@ -84,7 +115,7 @@ impl Definition {
         let description = schema.shift_remove("description").unwrap_or_default();
         let annotations = ToolAnnotations::with_title(self.title)
             .read_only(self.effect == Effect::Reads)
-            .destructive(self.effect == Effect::Edits)
+            .destructive(matches!(self.effect, Effect::Edits | Effect::ChangesVault | Effect::SendsSecret))
             .open_world(self.calls_out);
         let description = description.as_str().unwrap_or_default().to_owned();
         model::Tool::new(self.name, description, schema).with_title(self.title).annotate(annotations)
@@ -96,10 +127,16 @@ fn parse<T: Tool>(arguments: &Value) -> Result<T> {
 }
 
 fn schema<T: Tool>() -> JsonObject {
+    let mut schema = arguments::<T>();
+    schema.entry("properties").or_insert(json!({}))["path"] = json!({"type": "string", "description": PATH});
+    schema
+}
+
+pub(crate) fn arguments<T: JsonSchema>() -> JsonObject {
     let mut settings = SchemaSettings::draft2020_12().with_transform(RecursiveTransform(simplify));
     (settings.inline_subschemas, settings.meta_schema) = (true, None);
     let mut schema = std::mem::take(settings.into_generator().into_root_schema_for::<T>().ensure_object());
-    schema.entry("properties").or_insert(json!({}))["path"] = json!({"type": "string", "description": PATH});
+    schema.entry("properties").or_insert(json!({}));
     schema
 }
 

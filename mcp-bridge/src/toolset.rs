@@ -1,12 +1,13 @@
 //! The groups of tools that a user can choose among.
 
-use crate::audit;
 use crate::tool::Definition;
+use crate::{audit, secrets};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Toolset {
     Audit,
+    Secrets,
 }
 
 /// A dialogue that the user can start from the client's menu.
@@ -17,23 +18,26 @@ pub(crate) struct Prompt {
 }
 
 impl Toolset {
-    pub const ALL: [Self; 1] = [Self::Audit];
+    pub const ALL: [Self; 2] = [Self::Audit, Self::Secrets];
 
     pub fn name(self) -> &'static str {
         match self {
             Self::Audit => "audit",
+            Self::Secrets => "secrets",
         }
     }
 
     pub(crate) fn tools(self) -> Vec<Definition> {
         match self {
             Self::Audit => audit::tools(),
+            Self::Secrets => secrets::tools(),
         }
     }
 
     pub(crate) fn prompts(self) -> &'static [Prompt] {
         match self {
             Self::Audit => &audit::PROMPTS,
+            Self::Secrets => &[],
         }
     }
 
@@ -41,6 +45,7 @@ impl Toolset {
     pub(crate) fn instructions(self) -> &'static str {
         match self {
             Self::Audit => audit::INSTRUCTIONS,
+            Self::Secrets => secrets::INSTRUCTIONS,
         }
     }
 }

@@ -147,7 +147,7 @@ impl Visit<'_> {
         if let Some(at) = secret.expires_at.filter(|_| secret.has_expired(self.caller.now) && way != Way::Leaks) {
             return Err(Error::Expired { secret: secret.label(), at });
         }
-        if chosen == Chosen::ByTags && matches!(way, Way::Run | Way::Inject) && loads_code(&secret.variable()) {
+        if chosen == Chosen::ByTags && way == Way::Run && loads_code(&secret.variable()) {
             return Err(Error::LoadsCode(secret.label()));
         }
         Ok(())

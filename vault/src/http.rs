@@ -56,7 +56,7 @@ pub(crate) fn is_public(address: IpAddr) -> bool {
             !(is_reserved || v4.is_private() || v4.is_loopback() || v4.is_link_local())
         }
         // Global unicast, less the two ranges that carry IPv4 addresses.
-        IpAddr::V6(v6) => !matches!(v6.segments(), [..0x2000 | 0x4000.. | 0x2002, ..] | [0x2001, 0, ..]),
+        IpAddr::V6(v6) => !matches!(v6.segments(), [..=0x1fff | 0x4000.. | 0x2002, ..] | [0x2001, 0, ..]),
     }
 }
 

@@ -13,6 +13,7 @@ pub(crate) mod nats;
 pub(crate) mod proof;
 pub(crate) mod prove;
 pub(crate) mod scan;
+pub(crate) mod secret;
 pub(crate) mod serve;
 pub(crate) mod token;
 pub(crate) mod worker;
@@ -43,10 +44,11 @@ pub(crate) async fn run(command: Command, context: &Context) -> anyhow::Result<R
         Command::Ci(args) => Box::pin(ci::run(args, context)).await,
         Command::Proof(command) => proof::run(command, context).await,
         Command::Key(command) => key::run(command, context).await,
+        Command::Secret(args) => Box::pin(secret::run(*args, context)).await,
         Command::Token(command) => token::run(command, context).await,
         Command::NatsConfig(args) => nats::config(&args, context),
         Command::Init(args) => init::run(&args, context),
-        Command::Mcp(_) | Command::Serve(_) | Command::Worker(_) | Command::Job => {
+        Command::Mcp(_) | Command::Run(_) | Command::Serve(_) | Command::Worker(_) | Command::Job => {
             unreachable!("`main` starts these itself")
         }
         Command::Doctor(server) => doctor::run(&server, context).await,

@@ -20,6 +20,7 @@ use crate::error::Result;
 use crate::jobs::Jobs;
 use crate::message::VERSION;
 use crate::roots::{self, Roots};
+use crate::secrets::Desk;
 use crate::site::Site;
 use crate::tool::Definition;
 use crate::{Host, Toolset, WorkerCommand, answer};
@@ -37,17 +38,19 @@ enum Placement {
     Local {
         directory: Option<PathBuf>,
         site: Site,
+        desk: Box<Desk>,
     },
     Hosted(Box<Host>),
 }
 
 impl Bridge {
-    /// Opens no file and no connection. Without a `directory`, the environment or the client names the project.
+    /// Creates no file and opens no connection. Without a `directory`, the environment or the client names the project.
     /// With the URL of a `server`, the containers run there.
     pub fn new(toolsets: &[Toolset], directory: Option<PathBuf>, server: Option<&str>, workers: WorkerCommand) -> Self {
         let toolsets = Toolset::ALL.into_iter().filter(|toolset| toolsets.contains(toolset)).collect();
         let site = server.map_or(Site::Here, |url| Site::Server(url.to_owned()));
-        Self { toolsets, placement: Placement::Local { directory, site }.into(), jobs: Jobs::new(workers).into() }
+        let desk = Desk::new(site.clone()).into();
+        Self { toolsets, placement: Placement::Local { directory, site, desk }.into(), jobs: Jobs::new(workers).into() }
     }
 
     /// Names its toolsets, so that no new one reaches a server's users unless it is meant to.
@@ -65,8 +68,11 @@ impl Bridge {
         }
     }
 
-    /// Stops all work, and waits until its containers are gone.
+    /// Removes any file of secrets, stops all work, and waits until its containers are gone.
     pub async fn close(&self) {
+        if let Placement::Local { desk, .. } = &*self.placement {
+            desk.close();
+        }
         self.jobs.close().await;
     }
 
@@ -108,7 +114,11 @@ impl ServerHandler for Bridge {
         let mut call = Call::begin(&self.jobs, &context);
         let scope = match &*self.placement {
             Placement::Hosted(host) => host.scope(),
-            Placement::Local { directory, site } => {
+            Placement::Local { directory, site, desk } => {
+                let names_file = request.arguments.as_ref().and_then(|all| all.get("file")).is_some_and(|it| it.is_string());
+                if let Some(run) = tool.in_bridge.filter(|_| !names_file) {
+                    return Ok(desk.answer(run, request, &context, None).await);
+                }
                 let boundary = match own_boundary(directory.as_deref()) {
                     Some(boundary) => boundary,
                     None => match roots::of_client(&context, request.input_responses.as_ref()).await {
@@ -119,6 +129,9 @@ impl ServerHandler for Bridge {
                         },
                     },
                 };
+                if let Some(run) = tool.in_bridge {
+                    return Ok(desk.answer(run, request, &context, Some(boundary)).await);
+                }
                 boundary.map(|boundary| (boundary, site.clone()))
             }
         };
