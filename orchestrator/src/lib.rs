@@ -22,6 +22,7 @@ pub use check::{Check, Expectation};
 pub use doctor::{Checkup, Diagnosis, Status, diagnose};
 pub use error::{Error, Result};
 pub use fixseal_runners::Toolchain;
+pub use fixseal_runners::DownloadSecrets;
 pub use folder::{Destination, StoredProof, Unsigned};
 pub use plan::{Options, Plan, load_policy, policy_of};
 pub use protocol::{Event, Observer, Prover};

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use fixseal_project::Tree;
 use fixseal_proof::{Digest, Ending, Evidence, ImageRecord, Observation, Record, Run, Slot, Stage, Trees, judge};
-use fixseal_runners::{Environment, RunOutput, RunRequest};
+use fixseal_runners::{DownloadSecrets, Environment, RunOutput, RunRequest};
 use fixseal_sandbox::{Engine, Log, Progress};
 use futures_util::future::join_all;
 use tokio::sync::Semaphore;
@@ -33,13 +33,18 @@ pub type Observer = Arc<dyn Fn(Event<'_>) + Send + Sync>;
 pub struct Prover {
     engine: Engine,
     places: Arc<Semaphore>,
+    secrets: Arc<DownloadSecrets>,
 }
 
 impl Prover {
     pub fn new(engine: Engine) -> Self {
         let info = engine.info();
         let places = (info.cpus * RUNS_PER_CPU).min(info.memory / MEMORY_PER_RUN).clamp(2, MAX_RUNS_AT_ONCE);
-        Self { engine, places: Arc::new(Semaphore::new(places as usize)) }
+        Self { engine, places: Arc::new(Semaphore::new(places as usize)), secrets: Arc::default() }
+    }
+
+    pub fn with_download_secrets(self, secrets: DownloadSecrets) -> Self {
+        Self { secrets: secrets.into(), ..self }
     }
 
     pub async fn run(&self, plan: Plan, observer: &Observer) -> Result<Unsigned> {
@@ -132,7 +137,7 @@ impl Session<'_> {
         }
         let observer = self.observer.clone();
         let progress: Progress = Arc::new(move |line| observer(Event::Preparing(line)));
-        let environment = setup.prepare(&self.prover.engine, &tree, &progress).await?;
+        let environment = setup.prepare_with(&self.prover.engine, &tree, &self.prover.secrets, &progress).await?;
         self.environments.insert(key, environment.clone());
         Ok(environment)
     }

@@ -12,6 +12,8 @@ pub enum Error {
     Setting { setting: String, reason: String },
     #[error("{step} {ending}{advice}. The end of its log:\n{log}")]
     Install { step: &'static str, ending: String, advice: &'static str, log: String },
+    #[error("the download's secret {name} {problem}")]
+    Secret { name: String, problem: String },
     #[error("could not keep the dependencies in a temporary file ({0}): free some space, or set TMPDIR")]
     Spool(#[from] std::io::Error),
     #[error(transparent)]
@@ -26,6 +28,7 @@ impl Error {
             Self::Manifest { .. } => "bad_manifest",
             Self::Setting { .. } => "bad_settings",
             Self::Install { .. } => "install_failed",
+            Self::Secret { .. } => "download_secret",
             Self::Spool(_) => "io",
             Self::Sandbox(error) => error.code(),
         }

@@ -19,6 +19,7 @@ mod recipe;
 mod recorder;
 mod report;
 mod rust;
+mod secrets;
 mod services;
 mod setup;
 mod shell;
@@ -30,6 +31,7 @@ mod workspace;
 
 pub use environment::{Environment, RunOutput, RunRequest};
 pub use error::Error;
+pub use secrets::DownloadSecrets;
 pub use setup::{Choices, Setup};
 pub use supabase::{SqlScript, supabase_scripts};
 pub use toolchain::Toolchain;

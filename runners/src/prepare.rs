@@ -10,7 +10,7 @@ use fixseal_sandbox::{Engine, Image, Progress};
 use crate::recipe::Recipe;
 use crate::services::Service;
 use crate::steps::Steps;
-use crate::{Environment, Error, Setup};
+use crate::{DownloadSecrets, Environment, Error, Setup};
 
 impl Setup {
     /// Trees with equal keys share an image.
@@ -19,14 +19,21 @@ impl Setup {
     }
 
     pub async fn prepare(&self, engine: &Engine, tree: &Tree, progress: &Progress) -> Result<Environment, Error> {
+        self.prepare_with(engine, tree, &DownloadSecrets::default(), progress).await
+    }
+
+    /// The secrets are no part of an image's key, so later proofs use the image without them.
+    pub async fn prepare_with(&self, engine: &Engine, tree: &Tree, secrets: &DownloadSecrets, progress: &Progress) -> Result<Environment, Error> {
+        secrets.require_image_of_the_users(self)?;
         // Boxed, since every caller's future and stack frame would hold copies of it.
-        Box::pin(self.find_or_make_images(engine, tree, progress)).await
+        Box::pin(self.find_or_make_images(engine, tree, secrets, progress)).await
     }
 
     async fn find_or_make_images(
         &self,
         engine: &Engine,
         tree: &Tree,
+        secrets: &DownloadSecrets,
         progress: &Progress,
     ) -> Result<Environment, Error> {
         let recipe = Recipe::of(self, tree)?;
@@ -38,7 +45,7 @@ impl Setup {
             let tag = self::tag(&format!("fixseal-{}", self.toolchain), recipe.key(&base.id));
             find_or_make(engine, &tag, async {
                 let system = system.await?;
-                let steps = Steps { engine, image: &system, limits: &self.limits, recipe: &recipe, progress };
+                let steps = Steps { engine, image: &system, limits: &self.limits, recipe: &recipe, secrets, progress };
                 let deps = Box::pin(steps.run()).await?;
                 progress("Saving the dependencies as an image");
                 Ok(engine.add_layer(&system, deps, "deps", &tag).await?)

@@ -35,7 +35,9 @@ pub struct Choices {
 
 impl Setup {
     pub fn detect(base: &Tree, settings: &Settings, choices: Choices) -> Result<Self, Error> {
-        let environment = settings.environment.clone();
+        let mut environment = settings.environment.clone();
+        // From here on it is set only if the project chose the image.
+        environment.image.take_if(|_| choices.image.is_some());
         let image = choices.image.or_else(|| environment.image.clone());
         let command = choices.command.or_else(|| settings.prove.command.clone());
         let named = match choices.toolchain {

@@ -10,7 +10,7 @@ use fixseal_sandbox::{Engine, Exec, Exit, Image, Input, Limits, Log, Network, Pr
 use crate::lines::Lines;
 use crate::recipe::{Recipe, STEP_SCRIPT};
 use crate::toolchain::{DEPS, StepKind, Variables, WORK, put};
-use crate::{Error, workspace};
+use crate::{DownloadSecrets, Error, workspace};
 
 /// Older than any build's output, and late enough for a zip file.
 const MTIME: u64 = 1_600_000_000;
@@ -35,6 +35,7 @@ pub(crate) struct Steps<'a> {
     pub(crate) image: &'a Image,
     pub(crate) limits: &'a Limits,
     pub(crate) recipe: &'a Recipe,
+    pub(crate) secrets: &'a DownloadSecrets,
     pub(crate) progress: &'a Progress,
 }
 
@@ -63,9 +64,11 @@ impl Steps<'_> {
         }
         let mut deps = None;
         for (index, step) in install.steps.iter().enumerate() {
+            let mut shipped = shipped.clone();
             let (label, online, variables) = match step.kind {
                 StepKind::Download => {
-                    let variables = workspace::variables(&[&install.variables, &self.user_variables()]);
+                    let mut variables = workspace::variables(&[&install.variables, &self.user_variables()]);
+                    self.secrets.hand_over(install.registry_variables, &mut variables, &mut shipped)?;
                     ("Downloading dependencies", true, variables)
                 }
                 StepKind::Install => ("Installing dependencies", self.recipe.online, self.install_variables()),
@@ -73,9 +76,12 @@ impl Steps<'_> {
             let project_install =
                 if index + 1 == install.steps.len() { self.recipe.project_install.as_str() } else { "" };
             let job = Job { label, online, variables, sees: &step.sees, script: &step.script, project_install };
-            let (sandbox, _) = self.carry_out(&job, &shipped, deps).await?;
-            deps = Some(self.take_deps(&job, &sandbox).await?);
+            let (sandbox, _) = self.carry_out(&job, &shipped, deps.take()).await?;
+            let taken = deps.insert(self.take_deps(&job, &sandbox).await?);
             sandbox.remove().await?;
+            if step.kind == StepKind::Download {
+                self.secrets.require_absent_from(taken)?;
+            }
         }
         deps.map_or_else(|| Ok(tempfile::tempfile()?), Ok)
     }
@@ -122,14 +128,17 @@ impl Steps<'_> {
 
         let (mut log, mut lines, mut answer) = (Log::new(LOG_BYTES), Lines::default(), Vec::new());
         for exec in execs {
+            let mut maskers = [self.secrets.masker(), self.secrets.masker()];
             let on_output = |stream, chunk: &[u8]| {
-                log.push(chunk);
-                lines.push(chunk, |line| (self.progress)(&self.redact(line)));
+                let masked = maskers[usize::from(stream == Stream::Stderr)].push(chunk);
+                log.push(&masked);
+                lines.push(&masked, |line| (self.progress)(&self.redact(line)));
                 if matches!(stream, Stream::Stdout) && answer.len() < LONGEST_SURVEY {
                     answer.extend_from_slice(chunk);
                 }
             };
             let exit = sandbox.exec(exec, on_output).await?;
+            maskers.iter_mut().for_each(|masker| log.push(&masker.finish()));
             self.check(job, &sandbox, exit, &log).await?;
         }
         Ok((sandbox, answer))

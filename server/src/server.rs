@@ -48,9 +48,10 @@ impl Server {
         let listener = TcpListener::bind(settings.listen).await.map_err(Failure::io(&listening))?;
         settings.listen = listener.local_addr().map_err(Failure::io(&listening))?;
         artifacts.tidy(|id| store.job(id))?;
+        let vault = fixseal_vault::Vault::open(&home)?;
         // Last, so that a start which fails does not use up the one time that it is shown.
         let first_token = store.first_admin_token()?;
-        Ok(Self { service: Service::new(settings, home, store, artifacts).into(), listener, first_token, _lock: lock })
+        Ok(Self { service: Service::new(settings, home, store, artifacts, vault).into(), listener, first_token, _lock: lock })
     }
 
     pub fn address(&self) -> SocketAddr {
@@ -81,7 +82,8 @@ impl Server {
     pub async fn run(self, executor: Executor, stop: impl Future) -> Result<()> {
         let Self { service, listener, _lock, .. } = self;
         let stopping = service.stopping.clone();
-        let serving = axum::serve(listener, http::router(service.clone()));
+        let router = http::router(service.clone()).into_make_service_with_connect_info::<SocketAddr>();
+        let serving = axum::serve(listener, router);
         let serving = tokio::spawn(serving.with_graceful_shutdown(stopping.clone().cancelled_owned()).into_future());
         let executing = async {
             let outcome = match executor {

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use fixseal_client::api::{Job, Role};
 use fixseal_job::{Input, Progress, Request};
 use fixseal_project::Home;
+use fixseal_vault::Vault;
 use tempfile::TempDir;
 use tokio::sync::{Semaphore, broadcast};
 use tokio::task::block_in_place;
@@ -29,6 +30,7 @@ pub(crate) struct Service {
     pub(crate) home: Home,
     pub(crate) store: Store,
     pub(crate) artifacts: Artifacts,
+    pub(crate) vault: Vault,
     pub(crate) refusals: Refusals,
     pub(crate) bridges: Bridges,
     pub(crate) stopping: CancellationToken,
@@ -50,7 +52,7 @@ impl Changes {
 }
 
 impl Service {
-    pub(crate) fn new(settings: Settings, home: Home, store: Store, artifacts: Artifacts) -> Self {
+    pub(crate) fn new(settings: Settings, home: Home, store: Store, artifacts: Artifacts, vault: Vault) -> Self {
         Self {
             uploads: Semaphore::new(settings.queue),
             archives: Semaphore::new(ARCHIVES_AT_ONCE),
@@ -62,6 +64,7 @@ impl Service {
             home,
             store,
             artifacts,
+            vault,
         }
     }
 

@@ -81,7 +81,7 @@ async fn prove(context: &Context) -> anyhow::Result<Reply> {
         status("Example", story);
         let submission = Submission::of_patches(base.clone(), None, Patch::parse(patch.as_bytes().to_vec())?)?;
         let plan = Plan::new(submission, Options::default(), &context.home()?.settings()?)?;
-        let answer = Answer::of(&carry_out(plan, &Destination::Project(&project), context).await?);
+        let answer = Answer::of(&carry_out(plan, Default::default(), &Destination::Project(&project), context).await?);
         if context.format == Format::Text {
             output::print(&(view::proof::answer(&answer) + "\n"))?;
         }

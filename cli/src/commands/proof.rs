@@ -10,6 +10,7 @@ use serde_json::json;
 
 use super::key::read_public_key;
 use super::prove::{Standard, carry_out};
+use super::secret::grant::GrantArgs;
 use crate::context::Context;
 use crate::failure::Usage;
 use crate::output::Reply;
@@ -39,6 +40,8 @@ pub(crate) enum Command {
         /// Write the replay's own proof to this folder [default: .audit/proofs/ID]
         #[arg(long, value_name = "DIR")]
         out: Option<PathBuf>,
+        #[command(flatten)]
+        grant: GrantArgs,
     },
 }
 
@@ -81,7 +84,7 @@ pub(crate) async fn run(command: Command, context: &Context) -> anyhow::Result<R
         Command::List => list(context),
         Command::Show(target) => show(&target, context),
         Command::Check { target, standard, tree } => check(&target, &standard, tree.as_deref(), context),
-        Command::Replay { target, out } => replay(&target, out.as_deref(), context).await,
+        Command::Replay { target, out, grant } => replay(&target, out.as_deref(), &grant, context).await,
     }
 }
 
@@ -158,10 +161,11 @@ fn given_tree(name: &str, proof: &StoredProof, context: &Context) -> anyhow::Res
     Ok(project.tree_at(&project.resolve(name)?)?)
 }
 
-async fn replay(target: &Target, out: Option<&Path>, context: &Context) -> anyhow::Result<Reply> {
+async fn replay(target: &Target, out: Option<&Path>, grant: &GrantArgs, context: &Context) -> anyhow::Result<Reply> {
     let (project, original) = (context.project()?, target.open(context)??);
     let plan = original.replay_plan(&project, &target.trusted(context)?, &context.home()?.settings()?)?;
-    let replayed = carry_out(plan, &out.map_or(Destination::Project(&project), Destination::Folder), context).await?;
+    let destination = out.map_or(Destination::Project(&project), Destination::Folder);
+    let replayed = carry_out(plan, grant.secrets(context).await?, &destination, context).await?;
     let (answer, replay) = (Answer::of(&replayed), original.compare(&replayed.record));
 
     let mut value = serde_json::to_value(&answer)?;

@@ -5,10 +5,11 @@ use std::path::PathBuf;
 use clap::{ArgGroup, ValueEnum};
 use fixseal_audit::Rig;
 use fixseal_client::Labels;
-use fixseal_orchestrator::{Answer, Destination, Options, Plan, Prover, StoredProof, Submission, load_policy};
+use fixseal_orchestrator::{Answer, Destination, DownloadSecrets, Options, Plan, Prover, StoredProof, Submission, load_policy};
 use fixseal_proof::{Policy, Requirement};
 
 use super::scan::{auditor, in_docker};
+use super::secret::grant::GrantArgs;
 use crate::context::Context;
 use crate::output::Reply;
 use crate::progress::Progress;
@@ -29,7 +30,7 @@ pub(crate) struct Args {
     base: Option<String>,
     /// Prove the fix that was proposed for this finding, under the strict policy
     #[arg(long, value_name = "ID", group = "change")]
-    #[arg(conflicts_with_all = ["test_patch", "head", "command", "suite", "holdout", "image", "policy", "require", "out"])]
+    #[arg(conflicts_with_all = ["test_patch", "head", "command", "suite", "holdout", "image", "policy", "require", "out", "secret"])]
     finding: Option<String>,
     /// The end of that range [default: the working tree]
     #[arg(long, value_name = "REF", conflicts_with = "patch")]
@@ -59,6 +60,8 @@ pub(crate) struct Args {
     out: Option<PathBuf>,
     #[command(flatten)]
     remote: Remote,
+    #[command(flatten)]
+    grant: GrantArgs,
 }
 
 /// What a proof is held to.
@@ -120,13 +123,14 @@ pub(crate) async fn run(args: Args, context: &Context) -> anyhow::Result<Reply> 
         ..Options::default()
     };
     let destination = args.out.as_deref().map_or(Destination::Project(&project), Destination::Folder);
+    let secrets = args.grant.secrets(context).await?;
     let proof = match context.server() {
         Some((server, labels)) => {
             let commit = args.head.map(|head| project.resolve(&head)).transpose()?.or_else(|| labels.commit.clone());
             let (labels, progress) = (Labels { commit, ..labels.clone() }, Progress::new());
             server.prove(submission, options, labels, &destination, &progress.server_observer()).await?
         }
-        None => carry_out(Plan::new(submission, options, &context.home()?.settings()?)?, &destination, context).await?,
+        None => carry_out(Plan::new(submission, options, &context.home()?.settings()?)?, secrets, &destination, context).await?,
     };
     context.mention_untrusted_server()?;
     let answer = Answer::of(&proof);
@@ -145,10 +149,11 @@ async fn prove_finding(id: &str, args: &Args, context: &Context) -> anyhow::Resu
 /// Runs a plan with progress on the terminal, and signs the result.
 pub(crate) async fn carry_out(
     plan: Plan,
+    secrets: DownloadSecrets,
     destination: &Destination<'_>,
     context: &Context,
 ) -> anyhow::Result<StoredProof> {
-    let prover = Prover::new(context.engine().await?.clone());
+    let prover = Prover::new(context.engine().await?.clone()).with_download_secrets(secrets);
     let key = context.home()?.signing_key()?;
     destination.check()?;
     let progress = Progress::new();

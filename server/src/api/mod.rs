@@ -7,6 +7,7 @@ mod proofs;
 mod status;
 mod tokens;
 mod upload;
+mod vault;
 
 use std::sync::Arc;
 
@@ -46,7 +47,8 @@ pub(crate) fn router() -> Router<Arc<Service>> {
         .routes(routes!(proofs::download_proof))
         .routes(routes!(proofs::get_proof_file))
         .routes(routes!(tokens::create_token, tokens::list_tokens))
-        .routes(routes!(tokens::revoke_token));
+        .routes(routes!(tokens::revoke_token))
+        .routes(routes!(vault::use_vault));
     let (router, document) = OpenApiRouter::with_openapi(Document::openapi()).nest("/api/v1", routes).split_for_parts();
     let document = with_errors(serde_json::to_value(document).expect("the document is plain data"));
     router.route("/api/v1/openapi.json", get(Json(document)))

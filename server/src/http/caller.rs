@@ -6,8 +6,9 @@ use axum::extract::FromRequestParts;
 use axum::http::HeaderMap;
 use axum::http::header::AUTHORIZATION;
 use axum::http::request::Parts;
+use fixseal_vault::{Claims, Standing};
 
-use super::{Refusal, Reply};
+use super::{Peer, Refusal, Reply};
 use crate::Failure;
 use crate::service::Service;
 use crate::store::Caller;
@@ -22,6 +23,14 @@ impl FromRequestParts<Arc<Service>> for Caller {
             return Ok(caller.clone());
         }
         Ok(bearer(&request.headers, service)?.0)
+    }
+}
+
+impl Caller {
+    /// A new token of the same name has neither the old one's session nor its machines.
+    pub(crate) fn at_vault(&self, standing: Standing, Peer(address): Peer, claims: Claims) -> fixseal_vault::Caller {
+        let caller = fixseal_vault::Caller::new(standing, format!("token {}", self.id), claims);
+        fixseal_vault::Caller { user: Some(self.token.name.clone()), address, ..caller }
     }
 }
 

@@ -2,6 +2,7 @@
 
 mod caller;
 mod guard;
+mod peer;
 mod refusal;
 
 use std::sync::Arc;
@@ -14,6 +15,7 @@ use axum::{Router, middleware};
 use tokio_util::io::ReaderStream;
 
 pub(crate) use self::caller::bearer;
+pub(crate) use self::peer::Peer;
 pub(crate) use self::refusal::{Refusal, Refusals};
 use crate::service::Service;
 use crate::{Failure, Result, api, pages};

@@ -18,6 +18,7 @@ const POLICY: &str = "default-src 'none'; style-src 'self'; script-src 'self'; i
 pub(super) enum Area {
     Jobs,
     Proofs,
+    Vault,
     Tokens,
     None,
 }

@@ -15,6 +15,7 @@ mod sign_in;
 mod stored;
 mod text;
 mod tokens;
+mod vault;
 
 use std::sync::Arc;
 
@@ -47,6 +48,7 @@ pub(crate) fn router() -> Router<Arc<Service>> {
         .route("/tokens", get(tokens::list).post(tokens::create))
         .route("/tokens/revoke", post(tokens::revoke))
         .layer(DefaultBodyLimit::max(MAX_FORM_BYTES))
+        .merge(vault::router())
 }
 
 /// The only reader of the cookie. A page gets its [`Session`] and has its errors shown as pages, a request that reads

@@ -1,7 +1,8 @@
 //! `fixseal secret`. No value is ever an argument, where `ps` and the shell's history would have it.
 
-pub(crate) mod access;
+mod access;
 mod changes;
+pub(crate) mod grant;
 mod guards;
 mod key;
 mod oversight;
