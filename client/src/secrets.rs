@@ -88,7 +88,9 @@ mod tests {
 
     #[test]
     fn versions_compare_as_numbers() {
-        for (other, expected) in [("0.10.0", true), ("1.0.0-rc.1", true), ("0.9.1", false), ("0.2.7", false), ("", false)] {
+        for (other, expected) in
+            [("0.10.0", true), ("1.0.0-rc.1", true), ("0.9.1", false), ("0.2.7", false), ("", false)]
+        {
             assert_eq!(is_older("0.9.1", other), expected, "{other}");
         }
     }

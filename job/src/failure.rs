@@ -32,4 +32,10 @@ macro_rules! from_coded_errors {
     )*};
 }
 
-from_coded_errors!(fixseal_audit::Error, fixseal_orchestrator::Error, fixseal_project::Error, fixseal_sandbox::Error, fixseal_vault::Error);
+from_coded_errors!(
+    fixseal_audit::Error,
+    fixseal_orchestrator::Error,
+    fixseal_project::Error,
+    fixseal_sandbox::Error,
+    fixseal_vault::Error
+);

@@ -23,7 +23,13 @@ impl Setup {
     }
 
     /// The secrets are no part of an image's key, so later proofs use the image without them.
-    pub async fn prepare_with(&self, engine: &Engine, tree: &Tree, secrets: &DownloadSecrets, progress: &Progress) -> Result<Environment, Error> {
+    pub async fn prepare_with(
+        &self,
+        engine: &Engine,
+        tree: &Tree,
+        secrets: &DownloadSecrets,
+        progress: &Progress,
+    ) -> Result<Environment, Error> {
         secrets.require_image_of_the_users(self)?;
         // Boxed, since every caller's future and stack frame would hold copies of it.
         Box::pin(self.find_or_make_images(engine, tree, secrets, progress)).await

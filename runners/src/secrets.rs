@@ -32,7 +32,12 @@ impl DownloadSecrets {
 
     /// A project chooses its registries, so a secret is never a variable that its settings could name. It is either a
     /// registry's whole URL, or a login that the package manager shows only to the secret's domain.
-    pub(crate) fn hand_over(&self, registry_variables: &[&str], variables: &mut Variables, files: &mut Tree) -> Result<(), Error> {
+    pub(crate) fn hand_over(
+        &self,
+        registry_variables: &[&str],
+        variables: &mut Variables,
+        files: &mut Tree,
+    ) -> Result<(), Error> {
         let (mut npmrc, mut netrc) = (String::new(), String::new());
         for Opened { secret, value } in &self.secrets {
             let (name, value) = (secret.name.clone(), value.expose().trim());
@@ -41,11 +46,15 @@ impl DownloadSecrets {
                 continue;
             }
             let Some(domain) = &secret.domain else {
-                let others = registry_variables.iter().map(|variable| format!(", or be {variable}")).collect::<String>();
+                let others =
+                    registry_variables.iter().map(|variable| format!(", or be {variable}")).collect::<String>();
                 return Err(Error::Secret { name, problem: format!("must have the registry as its domain{others}") });
             };
             if value.contains(|c: char| !c.is_ascii_graphic() || "\"'#;\\$".contains(c)) {
-                return Err(Error::Secret { name, problem: "is no token that a registry's settings can hold".to_owned() });
+                return Err(Error::Secret {
+                    name,
+                    problem: "is no token that a registry's settings can hold".to_owned(),
+                });
             }
             let (user, password) = value.split_once(':').unwrap_or((TOKEN_USER, value));
             netrc += &format!("machine {} login {user} password {password}\n", domain.host());

@@ -51,7 +51,12 @@ impl Server {
         let vault = fixseal_vault::Vault::open(&home)?;
         // Last, so that a start which fails does not use up the one time that it is shown.
         let first_token = store.first_admin_token()?;
-        Ok(Self { service: Service::new(settings, home, store, artifacts, vault).into(), listener, first_token, _lock: lock })
+        Ok(Self {
+            service: Service::new(settings, home, store, artifacts, vault).into(),
+            listener,
+            first_token,
+            _lock: lock,
+        })
     }
 
     pub fn address(&self) -> SocketAddr {

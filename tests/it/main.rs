@@ -21,4 +21,5 @@ mod service;
 mod shop;
 mod support;
 mod toolchains;
+mod vault;
 mod verdicts;

@@ -86,6 +86,7 @@ impl User {
         let mut command = Command::new(env!("CARGO_BIN_EXE_fixseal"));
         command.args(args).current_dir(self.project()).env("FIXSEAL_HOME", self.beside("home"));
         command.env_remove("FIXSEAL_SIGNING_KEY").env_remove("FIXSEAL_SERVER").env_remove("CLICOLOR_FORCE");
+        command.env_remove("FIXSEAL_VAULT_PASSPHRASE").env_remove("FIXSEAL_MODEL").env_remove("FIXSEAL_MACHINE_KEY");
         if !self.has_engine {
             command.env("DOCKER_HOST", format!("unix://{}", self.beside("no-engine.sock").display()));
         }

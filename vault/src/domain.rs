@@ -40,7 +40,8 @@ impl FromStr for Domain {
         let rest = text.trim().split_once("://").map_or(text.trim(), |(_, rest)| rest);
         // Each scheme drops its own default port.
         let [plain, secure] = ["http", "https"].map(|scheme| Url::parse(&format!("{scheme}://{rest}")).ok());
-        let is_plain = |host: &&str| host.len() <= 253 && host.chars().all(|c| c.is_alphanumeric() || "-._:[]".contains(c));
+        let is_plain =
+            |host: &&str| host.len() <= 253 && host.chars().all(|c| c.is_alphanumeric() || "-._:[]".contains(c));
         if let (Some(plain), Some(secure)) = (plain, secure)
             && let Some(host) = secure.host_str().filter(is_plain)
             && secure.username().is_empty()

@@ -67,7 +67,9 @@ pub enum Error {
     WrongKey(String),
     #[error("cannot use the master key: {0}")]
     KeyUnavailable(String),
-    #[error("the record of {0} was changed outside fixseal, or is damaged; restore the vault from a backup, or purge it")]
+    #[error(
+        "the record of {0} was changed outside fixseal, or is damaged; restore the vault from a backup, or purge it"
+    )]
     Damaged(String),
     #[error("{0} is from a newer fixseal, and was left as it is")]
     Newer(String),

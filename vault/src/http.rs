@@ -52,7 +52,8 @@ pub(crate) fn is_loopback(url: &Url) -> bool {
 pub(crate) fn is_public(address: IpAddr) -> bool {
     match address.to_canonical() {
         IpAddr::V4(v4) => {
-            let is_reserved = matches!(v4.octets(), [0 | 224.., ..] | [100, 64..=127, ..] | [192, 0, 0, _] | [198, 18 | 19, ..]);
+            let is_reserved =
+                matches!(v4.octets(), [0 | 224.., ..] | [100, 64..=127, ..] | [192, 0, 0, _] | [198, 18 | 19, ..]);
             !(is_reserved || v4.is_private() || v4.is_loopback() || v4.is_link_local())
         }
         // Global unicast, less the two ranges that carry IPv4 addresses.

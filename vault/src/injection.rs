@@ -37,7 +37,10 @@ impl Injection {
         let _against_a_write = lock(&top(home).join(LOCK))?;
         for folder in entries.flatten().map(|entry| entry.path()).filter(|path| path.is_dir()) {
             let is_in_use = File::open(folder.join(LOCK)).is_ok_and(|file| file.try_lock().is_err());
-            if !is_in_use && let Err(cause) = fs::remove_dir_all(&folder) && folder.exists() {
+            if !is_in_use
+                && let Err(cause) = fs::remove_dir_all(&folder)
+                && folder.exists()
+            {
                 return Err(Error::io("remove", &folder)(cause));
             }
         }

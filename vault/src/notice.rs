@@ -33,12 +33,18 @@ pub(crate) struct Notice {
 
 impl Notice {
     pub(crate) fn new<'a>(rule: i64, to: &str, entries: impl ExactSizeIterator<Item = &'a Entry>) -> Self {
-        Self { rule, to: to.to_owned(), total: entries.len(), accesses: entries.take(ACCESSES_LISTED).cloned().collect() }
+        Self {
+            rule,
+            to: to.to_owned(),
+            total: entries.len(),
+            accesses: entries.take(ACCESSES_LISTED).cloned().collect(),
+        }
     }
 
     fn text(&self) -> String {
         let line = |entry: &Entry| {
-            let who = [&entry.user, &Some(entry.client.clone()), &entry.model, &Some(entry.machine.clone()), &entry.address];
+            let who =
+                [&entry.user, &Some(entry.client.clone()), &entry.model, &Some(entry.machine.clone()), &entry.address];
             let who: Vec<_> = who.into_iter().flatten().map(String::as_str).collect();
             let (label, outcome) = (entry.label().unwrap_or_default(), &entry.outcome);
             format!("{} {} {label}: {outcome} ({})\n", entry.time, entry.mode, who.join(", "))
@@ -52,7 +58,8 @@ impl Notice {
         let Some(url) = webhook(&self.to) else { return self.mail(settings) };
         // Slack and its likes show `text`, and read markup in it.
         let text = self.text().replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;");
-        let body = json!({"version": FORMAT, "rule": self.rule, "text": text, "total": self.total, "accesses": self.accesses});
+        let body =
+            json!({"version": FORMAT, "rule": self.rule, "text": text, "total": self.total, "accesses": self.accesses});
         let post = async { http::client(&url, PATIENCE).build()?.post(url.clone()).json(&body).send().await };
         match http::block_on(post).map_err(|error| http::cause(&error))?.status() {
             status if status.is_success() => Ok(()),
@@ -85,7 +92,8 @@ impl Vault {
     /// Sends what is queued. A notice that fails is logged, and tried again when a later one is sent.
     pub fn deliver_notices(&self) -> Result<()> {
         let settings = self.home.settings()?.vault;
-        let caller = || Caller::local(Claims { client: "fixseal".into(), machine: machine_name(), ..Claims::default() });
+        let caller =
+            || Caller::local(Claims { client: "fixseal".into(), machine: machine_name(), ..Claims::default() });
         let take = || self.transaction(|db| db.take_notice(Timestamp::now(), Timestamp::now() + BETWEEN_ATTEMPTS));
         while let Some((id, attempt, notice)) = take()? {
             let problem = notice.send(&settings).err();
@@ -129,7 +137,8 @@ fn mailer(settings: &VaultSettings) -> Result<(SmtpTransport, Address)> {
         if url.scheme() != "smtps" && url.query() != Some("tls=required") && !http::is_loopback(&url) {
             return Err(unusable());
         }
-        builder = builder.credentials(Credentials::new(user.into(), std::env::var(PASSWORD_VARIABLE).unwrap_or_default()));
+        builder =
+            builder.credentials(Credentials::new(user.into(), std::env::var(PASSWORD_VARIABLE).unwrap_or_default()));
     }
     Ok((builder.build(), from))
 }

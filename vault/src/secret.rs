@@ -130,7 +130,8 @@ pub(crate) fn label(name: &str, tags: &Tags) -> String {
 /// Never quotes the name, which may be `NAME=value`.
 pub(crate) fn check_name(name: &str) -> Result<()> {
     let is_word = |c: char| c.is_ascii_alphanumeric() || c == '_';
-    if name.len() <= MAX_NAME_BYTES && name.starts_with(is_word) && name.chars().all(|c| is_word(c) || "-.".contains(c)) {
+    if name.len() <= MAX_NAME_BYTES && name.starts_with(is_word) && name.chars().all(|c| is_word(c) || "-.".contains(c))
+    {
         return Ok(());
     }
     usage(format!("a secret's name is 1 to {MAX_NAME_BYTES} ASCII letters, digits and `_-.`, and begins with no `-.`"))

@@ -46,11 +46,15 @@ fn advice(secret: &Secret, is_guarded: bool, now: Timestamp) -> Option<String> {
     let (name, age) = (&secret.name, now.duration_since(secret.value_set_at));
     let is_production = secret.tags.iter().any(|(_, value)| ["prod", "production"].contains(&&*value.to_lowercase()));
     Some(if is_production && !is_guarded {
-        format!("{name} is a production secret that no rule guards. `fixseal secret rule add` can require confirmation.")
+        format!(
+            "{name} is a production secret that no rule guards. `fixseal secret rule add` can require confirmation."
+        )
     } else if age > OLD {
         format!("{name} has had its value for {} days. Consider rotating it.", age.as_hours() / 24)
     } else if GENERIC_NAMES.contains(&&*secret.variable().to_uppercase()) {
-        format!("{name} is a generic name. One that says what it opens, as STRIPE_SECRET_KEY does, is harder to mix up.")
+        format!(
+            "{name} is a generic name. One that says what it opens, as STRIPE_SECRET_KEY does, is harder to mix up."
+        )
     } else if secret.expires_at.is_none() {
         format!("{name} never expires. If it is needed only for a while, renew it with a lifetime.")
     } else {

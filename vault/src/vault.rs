@@ -57,7 +57,12 @@ impl Vault {
 
     /// If the work fails, only its lines of the log are kept. Either way they are on the disk before anyone has the
     /// answer, so no value leaves unlogged.
-    pub(crate) fn visit<T>(&self, caller: &Caller, mode: &str, work: impl FnOnce(&mut Visit) -> Result<T>) -> Result<T> {
+    pub(crate) fn visit<T>(
+        &self,
+        caller: &Caller,
+        mode: &str,
+        work: impl FnOnce(&mut Visit) -> Result<T>,
+    ) -> Result<T> {
         let (outcome, has_notices) = self.transaction(|db| {
             let mut visit = Visit::begin(self, db, caller, mode)?;
             let outcome = machine::admit(db, caller).and_then(|()| db.undone_on_failure(|| work(&mut visit)));

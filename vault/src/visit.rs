@@ -170,5 +170,8 @@ pub(crate) fn ambiguity<'a>(name: &str, secrets: impl Iterator<Item = &'a Secret
         true => "(no tags)".to_owned(),
         false => format!("({})", secret.tags),
     };
-    Error::Ambiguous { name: name.to_owned(), choices: secrets.take(CHOICES_LISTED).map(choice).collect::<Vec<_>>().join(", ") }
+    Error::Ambiguous {
+        name: name.to_owned(),
+        choices: secrets.take(CHOICES_LISTED).map(choice).collect::<Vec<_>>().join(", "),
+    }
 }

@@ -5,7 +5,9 @@ use std::path::PathBuf;
 use clap::{ArgGroup, ValueEnum};
 use fixseal_audit::Rig;
 use fixseal_client::Labels;
-use fixseal_orchestrator::{Answer, Destination, DownloadSecrets, Options, Plan, Prover, StoredProof, Submission, load_policy};
+use fixseal_orchestrator::{
+    Answer, Destination, DownloadSecrets, Options, Plan, Prover, StoredProof, Submission, load_policy,
+};
 use fixseal_proof::{Policy, Requirement};
 
 use super::scan::{auditor, in_docker};
@@ -130,7 +132,10 @@ pub(crate) async fn run(args: Args, context: &Context) -> anyhow::Result<Reply> 
             let (labels, progress) = (Labels { commit, ..labels.clone() }, Progress::new());
             server.prove(submission, options, labels, &destination, &progress.server_observer()).await?
         }
-        None => carry_out(Plan::new(submission, options, &context.home()?.settings()?)?, secrets, &destination, context).await?,
+        None => {
+            carry_out(Plan::new(submission, options, &context.home()?.settings()?)?, secrets, &destination, context)
+                .await?
+        }
     };
     context.mention_untrusted_server()?;
     let answer = Answer::of(&proof);

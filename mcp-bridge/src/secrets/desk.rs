@@ -55,7 +55,8 @@ impl Desk {
     pub(crate) fn new(site: Site) -> Self {
         // What cannot be removed now is reported by the next `fixseal secret`.
         drop(Home::locate().map(|home| Injection::sweep(&home)));
-        let conversation = format!("{}-{}", std::process::id(), SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_millis());
+        let conversation =
+            format!("{}-{}", std::process::id(), SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_millis());
         Self { site, conversation, vault: OnceCell::new(), slot: Arc::default() }
     }
 
@@ -116,7 +117,8 @@ impl Errand<'_> {
     /// Connects when it is first needed, so that a file can be removed while the server is away.
     pub(super) async fn secrets(&self) -> Result<&Secrets> {
         let Desk { site, conversation, vault, .. } = self.desk;
-        let claims = Claims { client: self.client.clone(), conversation: Some(conversation.clone()), ..Claims::default() };
+        let claims =
+            Claims { client: self.client.clone(), conversation: Some(conversation.clone()), ..Claims::default() };
         let connect = async {
             let home = Home::locate()?;
             Ok(match site.connect().await.transpose()? {
@@ -137,7 +139,12 @@ impl Errand<'_> {
     }
 
     /// The agent's word counts only where the person cannot be asked.
-    pub(super) async fn ask_as<O: Operation>(&self, operation: O, model: Option<String>, acknowledge: bool) -> Result<O::Answer> {
+    pub(super) async fn ask_as<O: Operation>(
+        &self,
+        operation: O,
+        model: Option<String>,
+        acknowledge: bool,
+    ) -> Result<O::Answer> {
         let word = (acknowledge && !self.can_ask).then_some(Consent { witness: Witness::Acknowledged, question: None });
         Ok(self.secrets().await?.clone().with_model(model).ask(operation, self.consent.clone().or(word)).await?)
     }
@@ -189,11 +196,17 @@ fn advised(error: Error) -> Error {
         "unknown_secret" => "Call list-secrets, and use a name and tags from its answer.",
         "ambiguous_secret" => "Call again with tags that only one of them has.",
         "secret_exists" => "Call update-secret to change it, or give the new secret other tags.",
-        "session_asleep" | "session_required" | "out_of_scope" => "Ask the user whether to wake a session for it, and then call wake-session.",
+        "session_asleep" | "session_required" | "out_of_scope" => {
+            "Ask the user whether to wake a session for it, and then call wake-session."
+        }
         "secret_expired" => "Ask the user whether to renew it, and then call renew-secret.",
         "model_blocked" => "If you gave no `model`, give your own name. Otherwise tell the user.",
-        "confirmation_required" => "Put that question to the user. Only if they say yes, call again with `acknowledge: true`.",
-        "approval_required" | "person_required" => "Only the user can do that, with `fixseal secret update` at a terminal, or in the dashboard.",
+        "confirmation_required" => {
+            "Put that question to the user. Only if they say yes, call again with `acknowledge: true`."
+        }
+        "approval_required" | "person_required" => {
+            "Only the user can do that, with `fixseal secret update` at a terminal, or in the dashboard."
+        }
         "usage" | "invalid_file" => "Change what the message names, and call again.",
         "path_not_allowed" | "not_found" | "cancelled" => return error,
         _ => "Tell the user what the message says. Do not work around it.",

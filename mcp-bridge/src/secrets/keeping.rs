@@ -124,7 +124,8 @@ impl VaultTool for UpdateSecret {
 
     async fn run(self, errand: &Errand<'_>) -> Result<Value> {
         let update = Update::of(Selector::new(self.name, self.filter_tags.unwrap_or_default()));
-        let update = Update { value: self.value, description: self.description, tags: self.tags, domain: self.domain, ..update };
+        let update =
+            Update { value: self.value, description: self.description, tags: self.tags, domain: self.domain, ..update };
         Ok(value(&errand.ask(update).await?))
     }
 }
@@ -163,7 +164,8 @@ impl VaultTool for ImportEnv {
             _ => return Err(Error::Usage("give either `content` or `file`".to_owned())),
         };
         let (name, tags) = (self.file.unwrap_or_default(), self.tags.unwrap_or_default());
-        let drafts = files::parse(&bytes, name.rsplit('/').next().unwrap_or_default(), self.format.map(Into::into), &tags)?;
+        let drafts =
+            files::parse(&bytes, name.rsplit('/').next().unwrap_or_default(), self.format.map(Into::into), &tags)?;
         let mut imported = errand.ask(Import { drafts, preview: self.preview, overwrite: false }).await?;
         imported.secrets.truncate(MOST_LISTED);
         Ok(value(&imported))

@@ -131,8 +131,11 @@ impl VaultTool for GetSecret {
         if self.reveal {
             return revealed(json!({"name": secret.name, "tags": secret.tags, "value": opened.value, "tip": tip}));
         }
-        let (path, variable) = (errand.inject("secret.env", &files::render_exports(&released.secrets)).await?, secret.variable());
-        Ok(json!({"name": secret.name, "tags": secret.tags, "variable": variable, "path": path, "next": ABOUT_THE_FILE, "tip": tip}))
+        let (path, variable) =
+            (errand.inject("secret.env", &files::render_exports(&released.secrets)).await?, secret.variable());
+        Ok(
+            json!({"name": secret.name, "tags": secret.tags, "variable": variable, "path": path, "next": ABOUT_THE_FILE, "tip": tip}),
+        )
     }
 }
 
@@ -184,7 +187,8 @@ impl VaultTool for CallWithSecret {
     const CALLS_OUT: bool = true;
 
     async fn run(self, errand: &Errand<'_>) -> Result<Value> {
-        let (secret, headers) = (Selector::new(self.name, self.tags.unwrap_or_default()), self.headers.unwrap_or_default());
+        let (secret, headers) =
+            (Selector::new(self.name, self.tags.unwrap_or_default()), self.headers.unwrap_or_default());
         let call = Call { secret, url: self.url, method: self.method, headers, body: self.body };
         Ok(value(&errand.ask_as(call, self.model, self.acknowledge).await?))
     }

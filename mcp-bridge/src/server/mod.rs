@@ -115,7 +115,8 @@ impl ServerHandler for Bridge {
         let scope = match &*self.placement {
             Placement::Hosted(host) => host.scope(),
             Placement::Local { directory, site, desk } => {
-                let names_file = request.arguments.as_ref().and_then(|all| all.get("file")).is_some_and(|it| it.is_string());
+                let names_file =
+                    request.arguments.as_ref().and_then(|all| all.get("file")).is_some_and(|it| it.is_string());
                 if let Some(run) = tool.in_bridge.filter(|_| !names_file) {
                     return Ok(desk.answer(run, request, &context, None).await);
                 }

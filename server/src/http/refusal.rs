@@ -41,13 +41,15 @@ impl Refusal {
             "expired" => StatusCode::GONE,
             "upload_too_large" | "tree_too_large" => StatusCode::PAYLOAD_TOO_LARGE,
             "queue_full" | "busy" => StatusCode::TOO_MANY_REQUESTS,
-            "secret_blocked" | "session_required" | "model_blocked" | "session_asleep" | "out_of_scope" | "wrong_domain"
-            | "machine_pending" | "machine_blocked" => StatusCode::FORBIDDEN,
+            "secret_blocked" | "session_required" | "model_blocked" | "session_asleep" | "out_of_scope"
+            | "wrong_domain" | "machine_pending" | "machine_blocked" => StatusCode::FORBIDDEN,
             question if fixseal_vault::QUESTION_CODES.contains(&question) => StatusCode::FORBIDDEN,
             "unknown_secret" => StatusCode::NOT_FOUND,
             "secret_exists" | "ambiguous_secret" => StatusCode::CONFLICT,
             "secret_expired" => StatusCode::GONE,
-            "vault_locked" | "wrong_key" | "key_unavailable" | "damaged_record" | "call_failed" => StatusCode::FAILED_DEPENDENCY,
+            "vault_locked" | "wrong_key" | "key_unavailable" | "damaged_record" | "call_failed" => {
+                StatusCode::FAILED_DEPENDENCY
+            }
             "stopping" => StatusCode::SERVICE_UNAVAILABLE,
             _ => StatusCode::INTERNAL_SERVER_ERROR,
         }

@@ -9,7 +9,11 @@ use axum::response::{IntoResponse, Response};
 use fixseal_proof::Digest;
 
 const ASSETS: [(&str, &str, &[&str]); 3] = [
-    ("pages.css", "text/css; charset=utf-8", &[fixseal_report::STYLE_SHEET, include_str!("../../assets/pages.css"), include_str!("../../assets/vault.css")]),
+    (
+        "pages.css",
+        "text/css; charset=utf-8",
+        &[fixseal_report::STYLE_SHEET, include_str!("../../assets/pages.css"), include_str!("../../assets/vault.css")],
+    ),
     ("live.js", "text/javascript; charset=utf-8", &[include_str!("../../assets/live.js")]),
     ("icon.svg", "image/svg+xml", &[include_str!("../../assets/icon.svg")]),
 ];

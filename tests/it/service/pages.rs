@@ -24,7 +24,7 @@ fi
 "#;
 
 /// Runs one of the scripts in tests/browser, as the admin.
-pub(super) fn in_chromium(service: &Service, script: &str, mut given: Value) {
+pub(crate) fn in_chromium(service: &Service, script: &str, mut given: Value) {
     (given["url"], given["token"]) = (service.url.as_str().into(), service.admin.as_str().into());
     let script = format!("{}/../tests/browser/{script}", env!("CARGO_MANIFEST_DIR"));
     stdout_of(Command::new("node").arg(script).arg(given.to_string()));

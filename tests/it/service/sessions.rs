@@ -7,18 +7,18 @@ use super::support::{Response, Service};
 const OWN_PAGE: &str = "Sec-Fetch-Site: same-origin";
 
 /// Sends what a browser would, through curl.
-pub(super) struct Browser<'a> {
+pub(crate) struct Browser<'a> {
     service: &'a Service,
     cookie: String,
 }
 
 impl<'a> Browser<'a> {
-    pub(super) fn signed_in(service: &'a Service, token: &str) -> Self {
+    pub(crate) fn signed_in(service: &'a Service, token: &str) -> Self {
         let answer = sign_in(service, token, "", &[OWN_PAGE]);
         Self { service, cookie: header(&answer, "set-cookie").split(';').next().unwrap().to_owned() }
     }
 
-    pub(super) fn get(&self, path: &str) -> Response {
+    pub(crate) fn get(&self, path: &str) -> Response {
         self.send(path, &[])
     }
 
@@ -30,7 +30,7 @@ impl<'a> Browser<'a> {
         self.get("/jobs").body.split_once("name=\"form_token\" value=\"").unwrap().1[..64].to_owned()
     }
 
-    fn post(&self, path: &str, fields: &str) -> Response {
+    pub(crate) fn post(&self, path: &str, fields: &str) -> Response {
         self.send(path, &["--header", OWN_PAGE, "--data", &format!("form_token={}&{fields}", self.form_token())])
     }
 }
@@ -137,7 +137,7 @@ fn no_form_works_from_another_site_or_another_session() {
     ];
     let fields = format!("name=admin&role=read&token={0}&own_token={0}", service.admin);
     let (right, wrong) = (browser.form_token(), other.form_token());
-    for form in ["/sign-in", "/sign-out", "/jobs/1/cancel", "/tokens", "/tokens/revoke"] {
+    for form in ["/sign-in", "/sign-out", "/jobs/1/cancel", "/tokens", "/tokens/revoke", "/vault/rules"] {
         let send = |[site, origin]: [&str; 2], form_token: &str| {
             browser.send(form, &["-H", site, "-H", origin, "--data", &format!("{fields}&form_token={form_token}")])
         };

@@ -38,7 +38,9 @@ fn statement(text: &str) -> Result<(Option<Draft>, &str), &'static str> {
     let (trailing, next) = first_line(after);
     match trailing.trim_start().chars().next() {
         None | Some('#') => Ok((Some(Draft::new(name, value)), next)),
-        Some(_) => Err("text follows the closing quote; a quote is missing, or one inside the value needs the other kind around it"),
+        Some(_) => Err(
+            "text follows the closing quote; a quote is missing, or one inside the value needs the other kind around it",
+        ),
     }
 }
 
@@ -84,6 +86,7 @@ pub(super) fn line(name: &str, value: &str) -> String {
     if !value.contains('\'') {
         return format!("{name}='{}'\n", value.replace("\r\n", "\r''\n"));
     }
-    let escaped: String = value.chars().flat_map(|c| "\\\"$`".contains(c).then_some('\\').into_iter().chain([c])).collect();
+    let escaped: String =
+        value.chars().flat_map(|c| "\\\"$`".contains(c).then_some('\\').into_iter().chain([c])).collect();
     format!("{name}=\"{}\"\n", escaped.replace("\r\n", "\r\"\"\n"))
 }

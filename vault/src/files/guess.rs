@@ -27,7 +27,10 @@ pub(super) fn tags(file_name: &str, secret_name: &str) -> Tags {
     let (file, name) = (words(file_name.rsplit('/').next().unwrap_or_default()), words(secret_name));
     // `.env.production.local` is production's. The file says more than a word in a name does.
     let environment = |words: &[String]| {
-        ENVIRONMENTS.iter().find(|(_, spellings)| words.iter().any(|word| spellings.contains(&word.as_str()))).map(|it| it.0)
+        ENVIRONMENTS
+            .iter()
+            .find(|(_, spellings)| words.iter().any(|word| spellings.contains(&word.as_str())))
+            .map(|it| it.0)
     };
     let service = name.iter().find_map(|word| SERVICES.split(' ').find(|service| service == word)).or_else(|| {
         OTHER_SPELLINGS.iter().find(|(spelling, _)| name.iter().any(|word| word == spelling)).map(|it| it.1)

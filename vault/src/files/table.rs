@@ -43,7 +43,8 @@ pub(super) fn has_header(text: &str) -> bool {
 }
 
 pub(super) fn parse(text: &str) -> Result<Entries> {
-    let header = Header::find(text).ok_or_else(|| invalid(1, "the table needs a header with the columns name and value"))?;
+    let header =
+        Header::find(text).ok_or_else(|| invalid(1, "the table needs a header with the columns name and value"))?;
     let (text, mut drafts) = (format!("{text}\n{END}"), Vec::new());
     let (mut line, mut counted) = (1, 0);
     for row in rows(&text, header.separator).skip(header.rows) {
@@ -81,7 +82,10 @@ pub(super) fn render(secrets: &[Opened]) -> String {
 impl Header {
     fn find(text: &str) -> Option<Self> {
         let first = |separator| {
-            rows(text, separator).take(ROWS_BEFORE_HEADER).zip(1..).find_map(|(row, number)| Self::of(&row, separator, number))
+            rows(text, separator)
+                .take(ROWS_BEFORE_HEADER)
+                .zip(1..)
+                .find_map(|(row, number)| Self::of(&row, separator, number))
         };
         SEPARATORS.into_iter().filter_map(first).min_by_key(|header| header.rows)
     }
@@ -110,7 +114,9 @@ impl Header {
         let Some(value) = value else { return usage("the row has no cell for the value") };
         let environment = Tags::of(environment.filter(|it| !it.trim().is_empty()).map(|it| ("env", it)))?;
         let tags = match tags.unwrap_or_default().trim() {
-            object if object.starts_with('{') => serde_json::from_str(object).or_else(|_| usage("the tags are no JSON map of strings"))?,
+            object if object.starts_with('{') => {
+                serde_json::from_str(object).or_else(|_| usage("the tags are no JSON map of strings"))?
+            }
             pairs => pairs.parse()?,
         };
         Ok(Draft {
@@ -124,7 +130,8 @@ impl Header {
 }
 
 fn rows(text: &str, separator: u8) -> impl Iterator<Item = StringRecord> {
-    let reader = ReaderBuilder::new().delimiter(separator).has_headers(false).flexible(true).from_reader(text.as_bytes());
+    let reader =
+        ReaderBuilder::new().delimiter(separator).has_headers(false).flexible(true).from_reader(text.as_bytes());
     reader.into_records().map(|row| row.expect("the text is UTF-8 in memory, and rows may have any length"))
 }
 

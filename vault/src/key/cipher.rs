@@ -31,14 +31,22 @@ impl Key {
     /// The box opens only with the same `context`.
     pub(super) fn seal(&self, context: &str, plain: &[u8]) -> Vec<u8> {
         let (nonce, mut data) = (random::<NONCE_LEN>(), plain.to_vec());
-        let tag = self.cipher().seal_in_place_separate_tag(Nonce::assume_unique_for_key(nonce), Aad::from(context), &mut data);
+        let tag = self.cipher().seal_in_place_separate_tag(
+            Nonce::assume_unique_for_key(nonce),
+            Aad::from(context),
+            &mut data,
+        );
         [&[FORMAT][..], &nonce, &data, tag.expect("a value is far below GCM's limit").as_ref()].concat()
     }
 
     pub(super) fn open(&self, context: &str, sealed: &[u8]) -> Option<Bytes> {
         let (nonce, data) = sealed.strip_prefix(&[FORMAT])?.split_first_chunk::<NONCE_LEN>()?;
         let mut data = Bytes::new(data.to_vec());
-        let length = self.cipher().open_in_place(Nonce::assume_unique_for_key(*nonce), Aad::from(context), &mut data).ok()?.len();
+        let length = self
+            .cipher()
+            .open_in_place(Nonce::assume_unique_for_key(*nonce), Aad::from(context), &mut data)
+            .ok()?
+            .len();
         data.truncate(length);
         Some(data)
     }

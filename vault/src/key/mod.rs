@@ -21,7 +21,8 @@ use crate::{Error, Result, Secret, Value, random_id, to_json};
 
 const PASSPHRASE_VARIABLE: &str = "FIXSEAL_VAULT_PASSPHRASE";
 /// What opens the whole vault, and so is kept from a command that is given some of its secrets.
-pub const KEY_VARIABLES: [&str; 4] = [PASSPHRASE_VARIABLE, transit::TOKEN_VARIABLES[0], crate::notice::PASSWORD_VARIABLE, crate::machine::KEY_VARIABLE];
+pub const KEY_VARIABLES: [&str; 4] =
+    [PASSPHRASE_VARIABLE, transit::TOKEN_VARIABLES[0], crate::notice::PASSWORD_VARIABLE, crate::machine::KEY_VARIABLE];
 const RECORD: &str = "master key";
 const CHECK: &str = "fixseal check";
 
@@ -98,7 +99,8 @@ impl Keys {
         let (place, wrapper) = Place::create(choice, &id, &self.folder)?;
         let check = wrapper.wrap_all(&[(CHECK.to_owned(), &Key::random())])?.remove(0);
         let created_at = Timestamp::from_second(now.as_second()).unwrap_or(now);
-        let (record, key) = (KeyRecord { id: id.clone(), place, created_at, check }, Arc::new(MasterKey { id, wrapper }));
+        let (record, key) =
+            (KeyRecord { id: id.clone(), place, created_at, check }, Arc::new(MasterKey { id, wrapper }));
         db.put_singleton(RECORD, &record)?;
         self.state().loaded = Some(key.clone());
         Ok((record, key))
@@ -134,7 +136,11 @@ impl MasterKey {
     }
 
     /// Opens no value. `next` is asked for only once every data key is in hand.
-    pub(crate) fn rewrap(&self, sealed: &mut [Sealed], next: impl FnOnce() -> Result<(KeyRecord, Arc<Self>)>) -> Result<KeyRecord> {
+    pub(crate) fn rewrap(
+        &self,
+        sealed: &mut [Sealed],
+        next: impl FnOnce() -> Result<(KeyRecord, Arc<Self>)>,
+    ) -> Result<KeyRecord> {
         let keys = self.data_keys(sealed)?.into_iter().collect::<Result<Vec<_>>>()?;
         let wishes: Vec<_> = sealed.iter().zip(&keys).map(|(sealed, key)| (key_context(&sealed.secret), key)).collect();
         let (record, next) = next()?;
@@ -144,7 +150,9 @@ impl MasterKey {
 
     fn data_keys(&self, sealed: &[Sealed]) -> Result<Vec<Result<Key>>> {
         let wrapped: Vec<_> = sealed.iter().map(|it| (key_context(&it.secret), it.wrapped_key.as_slice())).collect();
-        let key = |(bytes, sealed): (Option<Bytes>, _)| bytes.and_then(|it| Key::from_bytes(&it)).ok_or_else(|| damage(sealed));
+        let key = |(bytes, sealed): (Option<Bytes>, _)| {
+            bytes.and_then(|it| Key::from_bytes(&it)).ok_or_else(|| damage(sealed))
+        };
         Ok(self.wrapper.unwrap_all(&wrapped)?.into_iter().zip(sealed).map(key).collect())
     }
 }

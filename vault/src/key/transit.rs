@@ -78,7 +78,11 @@ impl Transit {
     fn batch(&self, verb: &str, items: Vec<serde_json::Value>) -> Result<Vec<Item>> {
         let mut url = self.address.clone();
         let path = ["v1"].into_iter().chain(self.key.mount.split('/').filter(|part| !part.is_empty()));
-        url.path_segments_mut().expect("an HTTP URL has a path").pop_if_empty().extend(path).extend([verb, &self.key.name]);
+        url.path_segments_mut()
+            .expect("an HTTP URL has a path")
+            .pop_if_empty()
+            .extend(path)
+            .extend([verb, &self.key.name]);
         let broken = |error: reqwest::Error| self.trouble(&http::cause(&error));
         http::block_on(async {
             let (client, mut results) = (http::client(&url, PATIENCE).build().map_err(broken)?, Vec::new());

@@ -51,7 +51,9 @@ impl Needles {
 
     /// For a text that has been put in lower case.
     pub(crate) fn is_in_folded(&self, text: &str) -> bool {
-        let holds = |needle: &Needle| text.as_bytes().windows(needle.bytes.len()).any(|it| it.eq_ignore_ascii_case(&needle.bytes));
+        let holds = |needle: &Needle| {
+            text.as_bytes().windows(needle.bytes.len()).any(|it| it.eq_ignore_ascii_case(&needle.bytes))
+        };
         self.sorted.iter().any(holds)
     }
 

@@ -112,7 +112,14 @@ impl<'a> Search<'a> {
     }
 
     /// Reads one more byte in each match, and with a `start`, as the first of a new one.
-    fn advance(&self, partials: &[Partial], start: Option<u64>, byte: u8, next: &mut Vec<Partial>, found: &mut Vec<Match>) {
+    fn advance(
+        &self,
+        partials: &[Partial],
+        start: Option<u64>,
+        byte: u8,
+        next: &mut Vec<Partial>,
+        found: &mut Vec<Match>,
+    ) {
         let Needles { sorted, starts, .. } = self.needles;
         let mut keep = |mut partial: Partial| {
             // A needle that ends here sorts before those that go on.

@@ -112,7 +112,8 @@ impl Operation for Call {
 
 impl Call {
     fn check(&self) -> Result<(Url, Method)> {
-        let Some(url) = Url::parse(self.url.trim()).ok().filter(|url| http::is_confidential(url) && !http::has_login(url))
+        let Some(url) =
+            Url::parse(self.url.trim()).ok().filter(|url| http::is_confidential(url) && !http::has_login(url))
         else {
             return usage("give an https URL without a user name; only loopback may have plain HTTP");
         };
@@ -128,7 +129,9 @@ impl Call {
             let name = HeaderName::try_from(name).ok().filter(|_| HeaderValue::try_from(value).is_ok());
             match name {
                 None => return usage("a header's name or value has a character that HTTP does not allow"),
-                Some(name) if RESERVED_HEADERS.contains(&name.as_str()) => return usage(format!("the header {name} cannot be set")),
+                Some(name) if RESERVED_HEADERS.contains(&name.as_str()) => {
+                    return usage(format!("the header {name} cannot be set"));
+                }
                 Some(_) => {}
             }
         }
@@ -142,7 +145,10 @@ impl Call {
         for (name, text) in self.headers.iter().chain(usual) {
             let filled = HeaderValue::try_from(text.replace(PLACEHOLDER, value.expose().trim()));
             let (Ok(name), Ok(mut filled)) = (HeaderName::try_from(name), filled) else {
-                return usage(format!("{} has a line break or a control character, so no header can hold it", secret.name));
+                return usage(format!(
+                    "{} has a line break or a control character, so no header can hold it",
+                    secret.name
+                ));
             };
             filled.set_sensitive(true);
             headers.insert(name, filled);
@@ -189,8 +195,12 @@ fn within_origin(url: &Url) -> Policy {
 
 async fn masked(mut response: reqwest::Response, needles: &Needles) -> reqwest::Result<Response> {
     // A header's name has been put in lower case, where a value would no longer match.
-    let shown = response.headers().iter().filter(|(name, _)| *name != header::SET_COOKIE && !needles.is_in_folded(name.as_str()));
-    let headers = shown.map(|(name, value)| (name.to_string(), needles.mask(&String::from_utf8_lossy(value.as_bytes()))));
+    let shown = response
+        .headers()
+        .iter()
+        .filter(|(name, _)| *name != header::SET_COOKIE && !needles.is_in_folded(name.as_str()));
+    let headers =
+        shown.map(|(name, value)| (name.to_string(), needles.mask(&String::from_utf8_lossy(value.as_bytes()))));
     let (status, headers) = (response.status().as_u16(), headers.collect());
     let is_encoded = response.headers().get(header::CONTENT_ENCODING).is_some_and(|coding| coding != "identity");
     let (mut masker, mut body, mut omitted) = (Masker::new(needles), Vec::new(), None);

@@ -193,7 +193,11 @@ impl Visit<'_> {
     fn permit_change(&mut self, old: &Secret, new: &Secret) -> Result<()> {
         let (label, mut wishes, mut needed) = (old.label(), Vec::new(), Witness::Asked);
         if new.domain.is_some() && new.domain != old.domain {
-            wishes.push(format!("send {label} to {} from now on, in place of {}", domain_in_words(new), domain_in_words(old)));
+            wishes.push(format!(
+                "send {label} to {} from now on, in place of {}",
+                domain_in_words(new),
+                domain_in_words(old)
+            ));
         }
         // Any other tag could bring a secret into the scope of a session that was meant for others.
         let is_loosened = |rule: &&crate::Rule| {

@@ -93,7 +93,8 @@ impl Operation for Import {
             if self.drafts.len() > MAX_ENTRIES {
                 return usage(format!("an import has at most {MAX_ENTRIES} secrets"));
             }
-            let (mut seen, mut secrets, mut writes, mut replaced) = (HashSet::new(), Vec::new(), Vec::new(), Vec::new());
+            let (mut seen, mut secrets, mut writes, mut replaced) =
+                (HashSet::new(), Vec::new(), Vec::new(), Vec::new());
             // From the end, since the last entry of a name counts, as for every program that reads such a file.
             for draft in self.drafts.into_iter().rev() {
                 let secret = draft.secret(caller.now)?;
@@ -134,7 +135,8 @@ impl Operation for KeepLeaked {
     type Answer = KeptLeak;
 
     fn perform(self, vault: &Vault, caller: &Caller) -> Result<KeptLeak> {
-        let stem: String = self.name.chars().take(100).map(|c| if c.is_ascii_alphanumeric() { c } else { '_' }).collect();
+        let stem: String =
+            self.name.chars().take(100).map(|c| if c.is_ascii_alphanumeric() { c } else { '_' }).collect();
         let stem = Some(stem.trim_matches('_')).filter(|stem| check_name(stem).is_ok()).unwrap_or("LEAKED_KEY");
         let place = format!("{}:{}", self.file.chars().take(500).collect::<String>(), self.line);
         let (tags, description) = (Tags::of([LEAKED])?, format!("Found at {place}"));

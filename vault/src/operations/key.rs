@@ -45,7 +45,10 @@ impl Vault {
             let new = if sealed.is_empty() {
                 self.keys.create(visit.db, &choice, caller.now)?.0
             } else {
-                visit.require(Witness::Acknowledged, "replace the master key, without which older backups do not open")?;
+                visit.require(
+                    Witness::Acknowledged,
+                    "replace the master key, without which older backups do not open",
+                )?;
                 visit.key()?.rewrap(&mut sealed, || self.keys.create(visit.db, &choice, caller.now))?
             };
             sealed.iter().try_for_each(|sealed| visit.db.put(sealed))?;
@@ -53,7 +56,8 @@ impl Vault {
             Ok((old, new, sealed.len()))
         })?;
         self.scrub()?;
-        let warning = old.and_then(|old| self.keys.discard(&old).err()).map(|error| format!("the old key stays: {error}"));
+        let warning =
+            old.and_then(|old| self.keys.discard(&old).err()).map(|error| format!("the old key stays: {error}"));
         Ok(Rotated { key: KeyInfo::of(&new), secrets, warning })
     }
 }

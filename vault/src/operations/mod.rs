@@ -61,7 +61,29 @@ macro_rules! requests {
 }
 
 requests!(
-    List, Show, Read, Call, Create, Update, Renew, Delete, Restore, Purge, Import, KeepLeaked, ListRules, AddRule,
-    RemoveRule, GetSession, ListSessions, Wake, Sleep, ClearSession, GetStatus, ReadLog, CheckLog, ListMachines,
+    List,
+    Show,
+    Read,
+    Call,
+    Create,
+    Update,
+    Renew,
+    Delete,
+    Restore,
+    Purge,
+    Import,
+    KeepLeaked,
+    ListRules,
+    AddRule,
+    RemoveRule,
+    GetSession,
+    ListSessions,
+    Wake,
+    Sleep,
+    ClearSession,
+    GetStatus,
+    ReadLog,
+    CheckLog,
+    ListMachines,
     DecideMachine
 );

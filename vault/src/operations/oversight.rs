@@ -103,7 +103,8 @@ impl Operation for GetStatus {
 
     fn perform(self, vault: &Vault, caller: &Caller) -> Result<Status> {
         vault.visit(caller, "status", |visit| {
-            let (deleted, in_use): (Vec<_>, Vec<_>) = visit.db.secrets()?.into_iter().partition(|it| it.deleted_at.is_some());
+            let (deleted, in_use): (Vec<_>, Vec<_>) =
+                visit.db.secrets()?.into_iter().partition(|it| it.deleted_at.is_some());
             let counts = Counts {
                 secrets: in_use.len(),
                 expired: in_use.iter().filter(|secret| secret.has_expired(caller.now)).count(),
@@ -120,7 +121,14 @@ impl Operation for GetStatus {
                 import_bytes: MAX_FILE_BYTES,
             };
             let (key, session) = (KeyRecord::read(visit.db)?.as_ref().map(KeyInfo::of), visit.session.clone());
-            Ok(Status { counts, limits, key, session, version: env!("CARGO_PKG_VERSION").into(), format: store::FORMAT })
+            Ok(Status {
+                counts,
+                limits,
+                key,
+                session,
+                version: env!("CARGO_PKG_VERSION").into(),
+                format: store::FORMAT,
+            })
         })
     }
 }
@@ -169,7 +177,8 @@ impl Operation for DecideMachine {
             if caller.standing != Standing::Dashboard {
                 return Err(Error::Forbidden("machines are approved and blocked in the dashboard".to_owned()));
             }
-            let machine = visit.db.machines()?.into_iter().find(|it| it.id == self.id).ok_or(Error::Unknown("machine"))?;
+            let machine =
+                visit.db.machines()?.into_iter().find(|it| it.id == self.id).ok_or(Error::Unknown("machine"))?;
             let words = format!("{} ({}) of {}", machine.name, machine.id, machine.user.as_deref().unwrap_or_default());
             visit.note_event(words.clone());
             if self.approve {

@@ -122,7 +122,8 @@ impl Read {
             return Ok((visit.db.chosen(is_wanted)?, Chosen::ByTags));
         }
         let named = self.secrets.iter().map(|selector| visit.find(selector)).collect::<Result<Vec<_>>>()?;
-        let once: BTreeMap<_, _> = named.into_iter().map(|it| ((it.secret.name.clone(), it.secret.id.clone()), it)).collect();
+        let once: BTreeMap<_, _> =
+            named.into_iter().map(|it| ((it.secret.name.clone(), it.secret.id.clone()), it)).collect();
         Ok((once.into_values().collect(), Chosen::ByName))
     }
 }

@@ -48,7 +48,9 @@ impl Operation for AddRule {
             let to = self.0.to.as_deref().map(str::trim).filter(|to| !to.is_empty()).map(str::to_owned);
             let mut rule = Rule { models, to, ..self.0 };
             if (rule.action == Action::BlockModels) == rule.models.is_empty() || rule.models.len() > MAX_MODELS {
-                return usage(format!("a block_models rule, and no other, lists 1 to {MAX_MODELS} models that may read"));
+                return usage(format!(
+                    "a block_models rule, and no other, lists 1 to {MAX_MODELS} models that may read"
+                ));
             }
             match (rule.action, &rule.to) {
                 (Action::Notify, to) => {

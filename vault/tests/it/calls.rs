@@ -75,7 +75,9 @@ fn a_domain_is_one_host() {
         refused(scene.ask(call(url, &[])), "wrong_domain", "only to api.shop.test");
     }
     refused(scene.ask(call("http://api.shop.test/", &[])), "usage", "https");
-    for (given, stored) in [(" https://API.Shop.test/v1?a ", "api.shop.test"), ("a.test:443", "a.test:443"), ("[::1]:80", "[::1]:80")] {
+    for (given, stored) in
+        [(" https://API.Shop.test/v1?a ", "api.shop.test"), ("a.test:443", "a.test:443"), ("[::1]:80", "[::1]:80")]
+    {
         assert_eq!(given.parse::<Domain>().unwrap().to_string(), stored);
     }
     for bad in ["*.shop.test", "a.test b.test", "user@a.test", "a.test,b.test", ""] {
@@ -101,7 +103,9 @@ fn an_agent_cannot_change_a_domain_without_the_person() {
 fn a_server_calls_a_private_address_only_if_its_operator_lists_it() {
     let site = Site::echo();
     let scene = with_secret_for(&site.domain);
-    scene.ask(Create(Draft { tags: tags("for=other"), domain: "other.test".parse().ok(), ..Draft::new("KEY", "other") })).unwrap();
+    scene
+        .ask(Create(Draft { tags: tags("for=other"), domain: "other.test".parse().ok(), ..Draft::new("KEY", "other") }))
+        .unwrap();
     let member = scene.remote(Standing::Member, "agent");
     refused(scene.vault.perform(&member, call(&site.url("/"), &[])), "wrong_domain", "private_domains");
     assert!(site.requests.try_recv().is_err());

@@ -40,11 +40,24 @@ fn an_env_file_reads_the_same_however_it_was_saved() {
                  G=\"l1\\nl2 \\\"q\\\" \\$ C:\\dir\" # note\nH=\"one\ntwo\"\nI=`it's \"both\"`\nJ='it'\\''s'\n\
                  K={\"a\": \"b=c\"}\nspring.data-url=é\nexport=x\nL=#fff";
     let expected = [
-        "A=1", "B=two words", "C=p$a#ss", "D=", "E=", "F=$x \\n #y", "G=l1\nl2 \"q\" $ C:\\dir", "H=one\ntwo",
-        "I=it's \"both\"", "J=it's", "K={\"a\": \"b=c\"}", "spring.data-url=é", "export=x", "L=#fff",
+        "A=1",
+        "B=two words",
+        "C=p$a#ss",
+        "D=",
+        "E=",
+        "F=$x \\n #y",
+        "G=l1\nl2 \"q\" $ C:\\dir",
+        "H=one\ntwo",
+        "I=it's \"both\"",
+        "J=it's",
+        "K={\"a\": \"b=c\"}",
+        "spring.data-url=é",
+        "export=x",
+        "L=#fff",
     ];
     let utf16 = format!("\u{feff}{clean}").encode_utf16().flat_map(u16::to_le_bytes).collect();
-    let texts = [clean.to_owned(), clean.replace('\n', "\r\n"), clean.replace('\n', "\r"), format!("\u{feff}{clean}\n\n")];
+    let texts =
+        [clean.to_owned(), clean.replace('\n', "\r\n"), clean.replace('\n', "\r"), format!("\u{feff}{clean}\n\n")];
     for bytes in texts.map(String::into_bytes).into_iter().chain([utf16]) {
         assert_eq!(pairs(".env", &bytes), expected);
         assert_eq!(pairs("", &bytes), expected);
@@ -111,7 +124,8 @@ fn tags_are_guessed_from_the_file_and_the_names_and_given_ones_win() {
 
 #[test]
 fn an_export_imports_to_the_same_secrets_and_no_cell_is_a_formula() {
-    let mut secrets: Vec<_> = AWKWARD.iter().enumerate().map(|(n, value)| opened(&format!("STRIPE.{n}"), value)).collect();
+    let mut secrets: Vec<_> =
+        AWKWARD.iter().enumerate().map(|(n, value)| opened(&format!("STRIPE.{n}"), value)).collect();
     let first = &mut secrets[0].secret;
     (first.description, first.tags) = ("@SUM(A1)".to_owned(), tags("-a=b:c, env=dev"));
     (first.domain, first.expires_at) = ("api.shop.test:8443".parse().ok(), "2030-01-31T12:00:00Z".parse().ok());
@@ -120,7 +134,10 @@ fn an_export_imports_to_the_same_secrets_and_no_cell_is_a_formula() {
     assert_eq!([pairs("", &table), pairs("", Format::Env.render(&secrets))], [expected.clone(), expected]);
 
     let (drafts, first) = (parse("production.csv", &table).unwrap(), &secrets[0].secret);
-    assert_eq!((&drafts[0].description, &drafts[0].tags, &drafts[1].tags), (&first.description, &first.tags, &tags("")));
+    assert_eq!(
+        (&drafts[0].description, &drafts[0].tags, &drafts[1].tags),
+        (&first.description, &first.tags, &tags(""))
+    );
     assert_eq!((&drafts[0].domain, drafts[0].expires_at), (&first.domain, first.expires_at));
     for row in csv::Reader::from_reader(table.as_bytes()).records() {
         assert!(!row.unwrap().iter().any(|cell| cell.starts_with(['=', '+', '-', '@', '\t', '\r'])), "{table}");

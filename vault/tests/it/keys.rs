@@ -51,14 +51,25 @@ fn a_changed_record_gives_a_clear_error_and_harms_no_other() {
         let draft = Draft { tags: tags("env=production"), ttl_hours: Some(1.0), ..Draft::new("KEY", "first-value") };
         scene.ask(Create(Draft { domain: "api.shop.test".parse().ok(), ..draft })).unwrap();
         scene.store("OTHER", "", "second-value");
-        assert_eq!(scene.database().execute(&format!("update secrets set {change} where name = 'KEY'"), ()).unwrap(), 1);
+        assert_eq!(
+            scene.database().execute(&format!("update secrets set {change} where name = 'KEY'"), ()).unwrap(),
+            1
+        );
 
         refused(scene.reveal("KEY", ""), "damaged_record", "the record of KEY (env=");
-        refused(scene.ask(Update { value: Some("new".into()), ..Update::of(named("KEY", "")) }), "damaged_record", "KEY");
-        let drafts = ["env=dev", "env=production"].map(|it| Draft { tags: tags(it), ..Draft::new("KEY", "new") }).into();
+        refused(
+            scene.ask(Update { value: Some("new".into()), ..Update::of(named("KEY", "")) }),
+            "damaged_record",
+            "KEY",
+        );
+        let drafts =
+            ["env=dev", "env=production"].map(|it| Draft { tags: tags(it), ..Draft::new("KEY", "new") }).into();
         refused(scene.ask(Import { drafts, preview: false, overwrite: true }), "damaged_record", "KEY");
         let released = scene.ask(Read::tagged(Way::Export, tags(""))).unwrap();
-        assert_eq!((released.secrets[0].value.expose(), &*released.withheld[0].code), ("second-value", "damaged_record"));
+        assert_eq!(
+            (released.secrets[0].value.expose(), &*released.withheld[0].code),
+            ("second-value", "damaged_record")
+        );
         scene.vault.perform(&person(), Purge(named("KEY", ""))).unwrap();
         scene.vault.rotate_key(&person(), None).unwrap();
     }

@@ -18,7 +18,8 @@ fn values_are_found_by_file_and_line_and_a_search_that_was_not_whole_is_not_clea
     }
     let project = Project::open(folder.path()).unwrap();
     let search = |also_ignored| {
-        let report = leaks::search(&project, scene.ask(Read::tagged(Way::Leaks, tags(""))).unwrap(), also_ignored).unwrap();
+        let report =
+            leaks::search(&project, scene.ask(Read::tagged(Way::Leaks, tags(""))).unwrap(), also_ignored).unwrap();
         assert_eq!(report.too_common, ["MODE", "PORT"]);
         (report.clean, report.leaks.iter().map(|it| format!("{}:{} {}", it.file, it.line, it.name)).collect::<Vec<_>>())
     };

@@ -17,7 +17,11 @@ fn used() -> Scene {
 fn a_line_says_who_did_what_from_where_and_how_it_ended() {
     let scene = used();
     scene.guard(Action::BlockModels, "");
-    let claims = Claims { client: "mcp\neditor".into(), model: Some("m-1".into()), ..scene.remote(Standing::Member, "ci").claims };
+    let claims = Claims {
+        client: "mcp\neditor".into(),
+        model: Some("m-1".into()),
+        ..scene.remote(Standing::Member, "ci").claims
+    };
     let caller = Caller::new(Standing::Member, "ci".into(), claims);
     let caller = Caller { user: Some("ci".into()), address: Some("192.0.2.7".into()), ..caller };
     scene.reveal_as(&caller, "KEY", "").unwrap_err();
@@ -33,7 +37,7 @@ fn a_line_says_who_did_what_from_where_and_how_it_ended() {
     });
     assert_eq!(json!(blocked), expected);
 
-    let numbers = |filter| {
+    let numbers = |filter: ReadLog| {
         let log = scene.ask(filter).unwrap();
         (log.lines.iter().map(|line| line.number).collect::<Vec<_>>(), log.next)
     };

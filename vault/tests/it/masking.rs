@@ -69,7 +69,9 @@ fn parts_and_overlaps_are_masked_and_all_else_is_left() {
 fn only_what_could_become_a_value_is_held_back() {
     let needles = Needles::for_output(&[opened("KEY", "0-secret-value")]);
     let mut masker = Masker::new(&needles);
-    for (written, shown) in [("on port 3000\n", "on port 3000\n"), ("Go on? ", "Go on? "), ("x0-sec", "x"), ("ond\n", "0-second\n")] {
+    for (written, shown) in
+        [("on port 3000\n", "on port 3000\n"), ("Go on? ", "Go on? "), ("x0-sec", "x"), ("ond\n", "0-second\n")]
+    {
         assert_eq!(masker.push(written.as_bytes()), shown.as_bytes());
     }
 }

@@ -13,7 +13,9 @@ use crate::support::{Scene, tags};
 
 fn notifying(scene: &Scene, to: &str) {
     scene.store("KEY", "env=production", "notified-value");
-    scene.ask(AddRule(Rule { id: 0, action: Action::Notify, tags: tags(""), models: vec![], to: Some(to.into()) })).unwrap();
+    scene
+        .ask(AddRule(Rule { id: 0, action: Action::Notify, tags: tags(""), models: vec![], to: Some(to.into()) }))
+        .unwrap();
 }
 
 #[test]
@@ -44,7 +46,9 @@ fn a_refusal_is_mailed_too() {
 
     let (mut connection, mut heard, mut is_data) = (listener.accept().unwrap().0, String::new(), false);
     connection.write_all(b"220 mail.test\r\n").unwrap();
-    for line in BufReader::new(connection.try_clone().unwrap()).lines().map(Result::unwrap).take_while(|line| line != ".") {
+    for line in
+        BufReader::new(connection.try_clone().unwrap()).lines().map(Result::unwrap).take_while(|line| line != ".")
+    {
         if !is_data {
             is_data = line == "DATA";
             connection.write_all(if is_data { b"354 go\r\n" } else { b"250 ok\r\n" }).unwrap();

@@ -3,7 +3,8 @@
 use std::time::Duration;
 
 use fixseal_vault::operations::{
-    AddRule, Call, ClearSession, Create, DecideMachine, Import, ListRules, Read, ReadLog, RemoveRule, Sleep, Update, Wake,
+    AddRule, Call, ClearSession, Create, DecideMachine, Import, ListRules, Read, ReadLog, RemoveRule, Sleep, Update,
+    Wake,
 };
 use fixseal_vault::{Action, Caller, Consent, Draft, Rule, Standing, Way, Witness};
 
@@ -26,7 +27,8 @@ fn guarded_secret(site: &Site) -> Scene {
 fn check(scene: &Scene, site: &Site, caller: &Caller, expected: &str) {
     for (way, is_by_name) in WAYS.into_iter().flat_map(|way| [(way, true), (way, false)]) {
         let outcome = if way == Way::Call {
-            let call = Call { secret: named("KEY", ""), url: site.url("/"), method: None, headers: [].into(), body: None };
+            let call =
+                Call { secret: named("KEY", ""), url: site.url("/"), method: None, headers: [].into(), body: None };
             let outcome = scene.vault.perform(caller, call);
             assert_eq!(site.requests.try_recv().is_ok_and(|request| request.contains(VALUE)), outcome.is_ok());
             outcome.map(|_| "ok".to_owned())
@@ -91,7 +93,9 @@ fn a_notify_rule_hears_of_every_way_out_and_blocks_none() {
     let mut scene = guarded_secret(&site);
     scene.vault = scene.vault.with_courier(|| ());
     let to = Some(webhook.url("/hook"));
-    scene.ask(AddRule(Rule { id: 0, action: Action::Notify, tags: tags("env=production"), models: vec![], to })).unwrap();
+    scene
+        .ask(AddRule(Rule { id: 0, action: Action::Notify, tags: tags("env=production"), models: vec![], to }))
+        .unwrap();
     check(&scene, &site, &agent(), "ok");
     scene.vault.perform(&dashboard(), Read::one(Way::Dashboard, named("KEY", ""))).unwrap();
     scene.vault.deliver_notices().unwrap();
@@ -108,7 +112,9 @@ fn the_first_refusal_in_order_of_priority_is_given_and_a_session_binds_every_way
     let rules = [Action::RequireConfirmation, Action::BlockModels, Action::RequireSession, Action::BlockAlways]
         .map(|action| scene.guard(action, ""));
     assert!(scene.ask(ListRules {}).unwrap().rules.iter().eq(rules.iter().rev()));
-    for (rule, code) in rules.iter().rev().zip(["secret_blocked", "session_required", "model_blocked", "confirmation_required"]) {
+    for (rule, code) in
+        rules.iter().rev().zip(["secret_blocked", "session_required", "model_blocked", "confirmation_required"])
+    {
         check(&scene, &site, &agent(), code);
         scene.vault.perform(&person(), RemoveRule { id: rule.id }).unwrap();
     }
@@ -132,7 +138,11 @@ fn an_agent_cannot_escape_a_rule_by_changing_tags() {
             Update { tag_changes: tags("ENV = dev"), ..update() },
             Update { tag_changes: tags("env="), value: Some("another".into()), ..update() },
         ] {
-            refused(scene.vault.perform(&consenting(Witness::Asked, agent()), escape.clone()), "person_required", "loosens rule 1");
+            refused(
+                scene.vault.perform(&consenting(Witness::Asked, agent()), escape.clone()),
+                "person_required",
+                "loosens rule 1",
+            );
             refused(scene.vault.perform(&member, escape), "forbidden", "only an admin");
         }
         // It could bring the secret into a scope that the person approves for others.
@@ -153,10 +163,15 @@ fn only_the_person_loosens_and_on_a_server_only_an_admin() {
     let scene = Scene::new();
     let rule = scene.guard(Action::BlockAlways, "");
     assert_eq!(scene.guard(Action::BlockAlways, "").id, rule.id);
-    let [member, admin] = [(Standing::Member, "agent"), (Standing::Admin, "alice")].map(|(standing, name)| scene.remote(standing, name));
+    let [member, admin] =
+        [(Standing::Member, "agent"), (Standing::Admin, "alice")].map(|(standing, name)| scene.remote(standing, name));
     let (remove, member) = (RemoveRule { id: rule.id }, consenting(Witness::InPerson, member));
     for caller in [agent(), consenting(Witness::Asked, agent()), consenting(Witness::Acknowledged, admin.clone())] {
-        refused(scene.vault.perform(&caller, remove.clone()), "person_required", "remove rule 1 (always block every secret)?");
+        refused(
+            scene.vault.perform(&caller, remove.clone()),
+            "person_required",
+            "remove rule 1 (always block every secret)?",
+        );
         refused(scene.vault.perform(&caller, ClearSession::default()), "person_required", "without a session");
     }
     refused(scene.vault.perform(&member, remove.clone()), "forbidden", "only an admin");

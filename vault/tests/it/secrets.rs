@@ -32,7 +32,10 @@ fn names_that_make_one_variable_clash_and_a_loader_is_given_only_by_name() {
     scene.store("NODE_OPTIONS", "", "--require ./inert.js");
     scene.store("api.key", "", "one");
     let released = scene.ask(Read::tagged(Way::Run, tags(""))).unwrap();
-    assert_eq!((released.secrets[0].secret.variable(), &*released.withheld[0].code), ("api_key".to_owned(), "loads_code"));
+    assert_eq!(
+        (released.secrets[0].secret.variable(), &*released.withheld[0].code),
+        ("api_key".to_owned(), "loads_code")
+    );
     assert_eq!(scene.ask(Read::one(Way::Run, named("NODE_OPTIONS", ""))).unwrap().secrets.len(), 1);
     scene.store("api-key", "", "two");
     refused(scene.ask(Read::tagged(Way::Run, tags(""))), "ambiguous_secret", "api_key: api-key, api.key");
@@ -121,14 +124,19 @@ fn a_leaked_key_is_kept_once_under_a_free_name_with_advice_to_rotate_it() {
     let scene = Scene::new();
     scene.store("STRIPE_KEY", "", "the-real-one");
     let keep = |value: &str| {
-        scene.ask(KeepLeaked { name: "stripe key".into(), value: value.into(), file: "src/pay.js".into(), line: 7 }).unwrap()
+        scene
+            .ask(KeepLeaked { name: "stripe key".into(), value: value.into(), file: "src/pay.js".into(), line: 7 })
+            .unwrap()
     };
     let kept = keep("leaked-1");
     assert_eq!(kept.secret.label(), "STRIPE_KEY_2 (leaked=yes)");
     assert!(kept.advice.contains("src/pay.js:7") && kept.advice.contains("Rotate it"), "{}", kept.advice);
     assert_eq!(keep("leaked-1").secret, kept.secret);
     assert_eq!(keep("the-real-one").secret.name, "STRIPE_KEY_3");
-    assert_eq!(["STRIPE_KEY", "STRIPE_KEY_2"].map(|name| scene.reveal(name, "").unwrap()), ["the-real-one", "leaked-1"]);
+    assert_eq!(
+        ["STRIPE_KEY", "STRIPE_KEY_2"].map(|name| scene.reveal(name, "").unwrap()),
+        ["the-real-one", "leaked-1"]
+    );
 }
 
 #[test]

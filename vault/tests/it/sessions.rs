@@ -11,7 +11,11 @@ use crate::support::{Scene, agent, consenting, dashboard, minutes_later, named, 
 fn a_session_sleeps_after_two_idle_hours_and_then_blocks_all_access() {
     let scene = Scene::new();
     scene.store("KEY", "", "value");
-    refused(scene.ask(Wake::default()), "confirmation_required", "every secret, until it has been idle for 120 minutes?");
+    refused(
+        scene.ask(Wake::default()),
+        "confirmation_required",
+        "every secret, until it has been idle for 120 minutes?",
+    );
     scene.vault.perform(&person(), Wake::default()).unwrap();
     for minutes in [110, 220] {
         scene.reveal_as(&minutes_later(minutes), "KEY", "").unwrap();
@@ -31,7 +35,11 @@ fn a_session_sleeps_after_two_idle_hours_and_then_blocks_all_access() {
         refused(outcome, "session_asleep", "wake it");
     }
     for minutes in [0, 20_000] {
-        refused(vault.perform(&person(), Wake { auto_sleep_minutes: Some(minutes), ..Wake::default() }), "usage", "idle");
+        refused(
+            vault.perform(&person(), Wake { auto_sleep_minutes: Some(minutes), ..Wake::default() }),
+            "usage",
+            "idle",
+        );
     }
 }
 
@@ -41,7 +49,10 @@ fn a_scope_closes_all_else_and_chooses_among_namesakes() {
     for (name, with_tags) in [("URL", "env=dev"), ("URL", "env=production"), ("DOCS", "team=docs, env=test")] {
         scene.store(name, with_tags, with_tags);
     }
-    scene.vault.perform(&person(), Wake { scope: vec![tags("env=dev"), tags("team=docs")], ..Wake::default() }).unwrap();
+    scene
+        .vault
+        .perform(&person(), Wake { scope: vec![tags("env=dev"), tags("team=docs")], ..Wake::default() })
+        .unwrap();
     let released = scene.ask(Read::tagged(Way::Run, tags(""))).unwrap();
     assert!(released.secrets.iter().map(|it| it.value.expose()).eq(["team=docs, env=test", "env=dev"]));
     assert_eq!(released.withheld[0].reason, "URL (env=production) is outside the session's scope");

@@ -13,7 +13,7 @@ pub(crate) struct Site {
 
 impl Site {
     /// `answer` gives the status with any headers after it, and the body.
-    pub(crate) fn start(answer: impl Fn(&str) -> (String, String) + Send + 'static) -> Self {
+    pub(crate) fn start<B: AsRef<[u8]>>(answer: impl Fn(&str) -> (String, B) + Send + 'static) -> Self {
         let (listener, (seen, requests)) = (TcpListener::bind("127.0.0.1:0").unwrap(), channel());
         let domain = listener.local_addr().unwrap().to_string();
         std::thread::spawn(move || {
@@ -24,8 +24,9 @@ impl Site {
                 reader.take(length.unwrap_or(0)).read_to_string(&mut request).unwrap();
                 drop(seen.send(request.clone()));
                 let (head, body) = answer(&request);
-                let length = body.len();
-                drop(write!(&connection, "HTTP/1.1 {head}\r\nconnection: close\r\ncontent-length: {length}\r\n\r\n{body}"));
+                let head =
+                    format!("HTTP/1.1 {head}\r\nconnection: close\r\ncontent-length: {}\r\n\r\n", body.as_ref().len());
+                drop((&connection).write_all(&[head.as_bytes(), body.as_ref()].concat()));
             }
         });
         Self { domain, requests }

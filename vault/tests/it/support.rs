@@ -5,7 +5,8 @@ use std::fmt::Debug;
 use fixseal_project::Home;
 use fixseal_vault::operations::{AddRule, Create, DecideMachine, ListMachines, Operation, Read, ReadLog};
 use fixseal_vault::{
-    Action, Caller, Claims, Consent, Draft, Entry, Opened, Result, Rule, Secret, Selector, Standing, Tags, Vault, Way, Witness,
+    Action, Caller, Claims, Consent, Draft, Entry, Opened, Result, Rule, Secret, Selector, Standing, Tags, Vault, Way,
+    Witness,
 };
 use proptest::test_runner::{Config, RngSeed};
 use tempfile::TempDir;

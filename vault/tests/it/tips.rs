@@ -37,7 +37,8 @@ fn tips_come_three_times_a_session_and_once_a_week_for_a_secret() {
         if conversation == "woken" {
             scene.vault.perform(&caller(conversation, days), Wake::default()).unwrap();
         }
-        let tip = scene.vault.perform(&caller(conversation, days), Read::one(Way::Inject, named(name, ""))).unwrap().tip;
+        let tip =
+            scene.vault.perform(&caller(conversation, days), Read::one(Way::Inject, named(name, ""))).unwrap().tip;
         let is_right = tip.as_ref().map_or(expected.is_none(), |tip| expected.is_some_and(|words| tip.contains(words)));
         assert!(is_right, "{conversation} {name}: {tip:?}");
     }

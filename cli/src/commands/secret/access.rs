@@ -61,7 +61,13 @@ impl<'a> Access<'a> {
     }
 
     /// The secrets with these names, or without any names, those with these tags.
-    pub(crate) async fn read(&self, way: Way, names: &[String], tags: Tags, recipient: &str) -> anyhow::Result<Released> {
+    pub(crate) async fn read(
+        &self,
+        way: Way,
+        names: &[String],
+        tags: Tags,
+        recipient: &str,
+    ) -> anyhow::Result<Released> {
         let secrets = names.iter().map(|name| Selector::new(name, tags.clone())).collect();
         self.release(Read { secrets, recipient: Some(recipient.to_owned()), ..Read::tagged(way, tags) }).await
     }

@@ -83,7 +83,8 @@ pub(super) async fn update(args: UpdateArgs, access: &Access<'_>) -> anyhow::Res
     let (secret, tag_changes) = (named.selector()?, args.set_tag.join(",").parse()?);
     let is_all = args.description.is_none() && args.domain.is_none() && args.set_tag.is_empty();
     let value = (args.value || is_all).then(|| value_of(named)).transpose()?;
-    let update = Update { value, tag_changes, description: args.description, domain: args.domain, ..Update::of(secret) };
+    let update =
+        Update { value, tag_changes, description: args.description, domain: args.domain, ..Update::of(secret) };
     print("Updated", &access.ask(update).await?, access)
 }
 

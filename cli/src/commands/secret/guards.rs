@@ -85,8 +85,11 @@ pub(super) async fn session(command: SessionCommand, access: &Access<'_>) -> any
 }
 
 fn action_parser() -> impl TypedValueParser<Value = Action> {
-    const WITH_DASHES: [&str; 5] = ["block-always", "require-session", "block-models", "require-confirmation", "notify"];
-    let choices = Action::ALL.into_iter().zip(WITH_DASHES).map(|(action, alias)| PossibleValue::new(action.name()).alias(alias));
-    let named = |name: String| Action::ALL.into_iter().find(|it| it.name() == name.replace('-', "_")).ok_or("no such rule");
+    const WITH_DASHES: [&str; 5] =
+        ["block-always", "require-session", "block-models", "require-confirmation", "notify"];
+    let choices =
+        Action::ALL.into_iter().zip(WITH_DASHES).map(|(action, alias)| PossibleValue::new(action.name()).alias(alias));
+    let named =
+        |name: String| Action::ALL.into_iter().find(|it| it.name() == name.replace('-', "_")).ok_or("no such rule");
     PossibleValuesParser::new(choices).try_map(named)
 }

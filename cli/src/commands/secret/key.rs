@@ -66,7 +66,10 @@ pub(super) async fn run(command: Command, access: &Access<'_>) -> anyhow::Result
     let rotated = access.converse(access.acknowledges(), rotate).await?;
     rotated.warning.as_ref().inspect(|warning| warn(warning));
     let (key, secrets) = (&rotated.key, view::count(rotated.secrets, "secret"));
-    access.context.format.print(&rotated, || format!("The master key {} ({}) now guards {secrets}.\n", key.id, key.place))
+    access
+        .context
+        .format
+        .print(&rotated, || format!("The master key {} ({}) now guards {secrets}.\n", key.id, key.place))
 }
 
 fn new_passphrase() -> anyhow::Result<KeyChoice> {

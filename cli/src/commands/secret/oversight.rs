@@ -38,7 +38,11 @@ pub(super) async fn log(args: LogArgs, access: &Access<'_>) -> anyhow::Result<Re
     let check = access.ask(CheckLog { earlier_head: head }).await?;
     access.context.format.print(&check, || match &check.problem {
         Some(problem) => view::line(&format!("The log is broken: {problem}.")),
-        None => view::line(&format!("The log is intact, with {}. Its head is {}", view::count(check.lines as usize, "line"), check.head)),
+        None => view::line(&format!(
+            "The log is intact, with {}. Its head is {}",
+            view::count(check.lines as usize, "line"),
+            check.head
+        )),
     })?;
     Ok(check.intact.into())
 }

@@ -78,13 +78,16 @@ pub(super) async fn get(args: GetArgs, access: &Access<'_>) -> anyhow::Result<()
             files::write_private(&path, value.expose().as_bytes())?;
             format.print(&json!({"secret": secret, "path": path}), || format!("Wrote {}.\n", short_path(&path)))
         }
-        None if std::io::stdout().is_terminal() => format.print(&opened, || inert(value.expose().trim_end_matches('\n')) + "\n"),
+        None if std::io::stdout().is_terminal() => {
+            format.print(&opened, || inert(value.expose().trim_end_matches('\n')) + "\n")
+        }
         None => format.print(&opened, || value.expose().to_owned()),
     }
 }
 
 pub(super) async fn call(args: CallArgs, access: &Access<'_>) -> anyhow::Result<Reply> {
-    let header = |line: &String| line.split_once(':').map(|(name, text)| (name.trim().to_owned(), text.trim().to_owned()));
+    let header =
+        |line: &String| line.split_once(':').map(|(name, text)| (name.trim().to_owned(), text.trim().to_owned()));
     let headers = args.header.iter().map(header).collect::<Option<_>>();
     let headers = headers.ok_or_else(|| Usage("give a header as `NAME: TEXT`".to_owned()))?;
     let call = Call { secret: args.named.selector()?, url: args.url, method: args.method, headers, body: args.body };
@@ -92,7 +95,10 @@ pub(super) async fn call(args: CallArgs, access: &Access<'_>) -> anyhow::Result<
     status("Answered", &response.status.to_string());
     response.omitted.as_ref().inspect(|omitted| warn(&format!("left out: {omitted}")));
     let is_shown = std::io::stdout().is_terminal();
-    access.context.format.print(&response, || if is_shown { inert(&response.body) + "\n" } else { response.body.clone() })?;
+    access
+        .context
+        .format
+        .print(&response, || if is_shown { inert(&response.body) + "\n" } else { response.body.clone() })?;
     tip(response.tip.as_deref());
     Ok((200..300).contains(&response.status).into())
 }

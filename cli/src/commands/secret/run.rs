@@ -39,9 +39,15 @@ pub(crate) struct Args {
 }
 
 /// Ends as the command does.
-pub(crate) async fn run(args: &Args, context: &Context, stop: impl Future<Output = Interrupted>) -> anyhow::Result<Reply> {
+pub(crate) async fn run(
+    args: &Args,
+    context: &Context,
+    stop: impl Future<Output = Interrupted>,
+) -> anyhow::Result<Reply> {
     let program = args.command[0].to_string_lossy();
-    let read = async { Access::open(&args.access, context).await?.read(Way::Run, &args.secret, args.tags.parse()?, &program).await };
+    let read = async {
+        Access::open(&args.access, context).await?.read(Way::Run, &args.secret, args.tags.parse()?, &program).await
+    };
     let secrets = tokio::select! {
         released = read => released?.secrets,
         signal = stop => return Err(signal.into()),
@@ -108,7 +114,8 @@ async fn wait(child: &mut Child, first: impl Future<Output = Interrupted> + 'sta
 }
 
 fn is_in_foreground() -> bool {
-    std::fs::File::open("/dev/tty").is_ok_and(|tty| rustix::termios::tcgetpgrp(tty).is_ok_and(|group| group == getpgrp()))
+    std::fs::File::open("/dev/tty")
+        .is_ok_and(|tty| rustix::termios::tcgetpgrp(tty).is_ok_and(|group| group == getpgrp()))
 }
 
 /// If our reader goes, the pipe is closed, and the command learns of it as it would without us.

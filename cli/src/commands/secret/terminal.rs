@@ -95,7 +95,8 @@ fn text(bytes: Vec<u8>) -> anyhow::Result<String> {
     if bytes.len() > MAX_VALUE_BYTES + 2 {
         return Err(Usage(format!("a value has at most {} KiB", MAX_VALUE_BYTES >> 10)).into());
     }
-    let text = String::from_utf8(bytes).map_err(|_| Usage("a value is UTF-8 text; store binary data as base64".into()))?;
+    let text =
+        String::from_utf8(bytes).map_err(|_| Usage("a value is UTF-8 text; store binary data as base64".into()))?;
     let line = text.strip_suffix('\n').map(|line| line.strip_suffix('\r').unwrap_or(line));
     Ok(line.filter(|line| !line.contains('\n')).map_or_else(|| text.clone(), str::to_owned))
 }

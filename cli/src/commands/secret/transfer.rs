@@ -74,7 +74,8 @@ pub(super) async fn export(args: ExportArgs, access: &Access<'_>) -> anyhow::Res
     let by_name = || Format::of_file(&args.out.as_ref()?.file_name()?.to_string_lossy());
     let layout = args.layout.map(Into::into).or_else(by_name).unwrap_or(Format::Env);
     let way = if args.reveal { Way::ExportReveal } else { Way::Export };
-    let released = access.release(Read { distinct: layout == Format::Env, ..Read::tagged(way, args.tags.parse()?) }).await?;
+    let released =
+        access.release(Read { distinct: layout == Format::Env, ..Read::tagged(way, args.tags.parse()?) }).await?;
     let (text, count, withheld) = (layout.render(&released.secrets), released.secrets.len(), &released.withheld);
     let format = access.context.format;
     match &args.out {

@@ -91,8 +91,14 @@ pub(super) fn status(status: &Status, server: Option<&str>) -> String {
     let Status { counts, limits, key, .. } = status;
     let key = key.as_ref().map(|key| format!("{} ({}), made at {}", key.id, key.place, key.created_at));
     facts([
-        ("Vault", format!("{}, fixseal {}, format {}", server.unwrap_or("on this machine"), status.version, status.format)),
-        ("Secrets", format!("{} in use, {} of them expired; {} deleted", counts.secrets, counts.expired, counts.deleted)),
+        (
+            "Vault",
+            format!("{}, fixseal {}, format {}", server.unwrap_or("on this machine"), status.version, status.format),
+        ),
+        (
+            "Secrets",
+            format!("{} in use, {} of them expired; {} deleted", counts.secrets, counts.expired, counts.deleted),
+        ),
         ("Rules", counts.rules.to_string()),
         ("Session", session(&status.session)),
         ("Log", count(counts.log_lines as usize, "line")),

@@ -55,7 +55,12 @@ pub(super) struct Wish {
     value: Value,
 }
 
-pub(super) async fn show(State(service): Shared, session: Session, peer: Peer, Query(filter): Query<Filter>) -> Reply<Response> {
+pub(super) async fn show(
+    State(service): Shared,
+    session: Session,
+    peer: Peer,
+    Query(filter): Query<Filter>,
+) -> Reply<Response> {
     Ok(render(&Keeper::new(&service, &session, peer, "")?, &filter, &Form::default(), None)?)
 }
 

@@ -32,7 +32,12 @@ pub(super) struct Filter {
     check: bool,
 }
 
-pub(super) async fn show(State(service): Shared, session: Session, peer: Peer, Query(filter): Query<Filter>) -> Reply<Response> {
+pub(super) async fn show(
+    State(service): Shared,
+    session: Session,
+    peer: Peer,
+    Query(filter): Query<Filter>,
+) -> Reply<Response> {
     let keeper = Keeper::new(&service, &session, peer, "")?;
     let check = filter.check.then(|| keeper.ask(CheckLog::default())).transpose()?;
     let secret = Some(filter.secret.trim().to_owned()).filter(|name| !name.is_empty());
@@ -42,6 +47,8 @@ pub(super) async fn show(State(service): Shared, session: Session, peer: Peer, Q
         Err(_) if check.as_ref().is_some_and(|check| !check.intact) => (Vec::new(), None),
         log => log.map(|log| (log.lines, log.next))?,
     };
-    let older = |before: i64| text::link("/vault/log", &[("secret", &filter.secret), ("show", &filter.show), ("before", &before.to_string())]);
+    let older = |before: i64| {
+        text::link("/vault/log", &[("secret", &filter.secret), ("show", &filter.show), ("before", &before.to_string())])
+    };
     Ok(keeper.page("Access log", &Page { filter: &filter, lines, older: next.map(older), check }, None))
 }

@@ -15,7 +15,9 @@ use axum::response::{IntoResponse, Response};
 use axum::routing::get;
 use fixseal_client::api::Role;
 use fixseal_vault::operations::Operation;
-use fixseal_vault::{Caller, Claims, Consent, MAX_VALUE_BYTES, QUESTION_CODES, Secret, Standing, Value, Vault, Witness};
+use fixseal_vault::{
+    Caller, Claims, Consent, MAX_VALUE_BYTES, QUESTION_CODES, Secret, Standing, Value, Vault, Witness,
+};
 
 use super::frame::Area;
 use super::session::Session;
@@ -50,7 +52,8 @@ impl<'a> Keeper<'a> {
         session.caller.token.require(Role::Admin)?;
         let shown = service.store.caller(own_token.trim())?.filter(|shown| shown.id == session.caller.id);
         let consent = shown.map(|_| Consent { witness: Witness::InPerson, question: None });
-        let claims = Claims { client: "dashboard".to_owned(), machine: "browser".to_owned(), consent, ..Claims::default() };
+        let claims =
+            Claims { client: "dashboard".to_owned(), machine: "browser".to_owned(), consent, ..Claims::default() };
         Ok(Self { vault: &service.vault, session, caller: session.caller.at_vault(Standing::Dashboard, peer, claims) })
     }
 

@@ -62,6 +62,11 @@ impl Wish {
 }
 
 fn render(keeper: &Keeper, form: &Wish, failure: Option<Failure>) -> Result<Response> {
-    let page = Page { session: keeper.session, rules: keeper.ask(ListRules {})?.rules, form, problem: problem(failure.as_ref()) };
+    let page = Page {
+        session: keeper.session,
+        rules: keeper.ask(ListRules {})?.rules,
+        form,
+        problem: problem(failure.as_ref()),
+    };
     Ok(keeper.page("Rules", &page, failure))
 }

@@ -62,7 +62,12 @@ enum Intent {
     Purge,
 }
 
-pub(super) async fn show(State(service): Shared, session: Session, peer: Peer, Query(which): Query<Which>) -> Reply<Response> {
+pub(super) async fn show(
+    State(service): Shared,
+    session: Session,
+    peer: Peer,
+    Query(which): Query<Which>,
+) -> Reply<Response> {
     Ok(render(&Keeper::new(&service, &session, peer, "")?, &which, Ok(None), None)?)
 }
 
@@ -75,7 +80,9 @@ pub(super) async fn change(
     let (keeper, secret) = (Keeper::new(&service, &session, peer, &wish.own_token)?, which.selector());
     let changed = match wish.intent {
         Intent::Reveal => {
-            let value = keeper.ask(Read::one(Way::Dashboard, secret)).map(|mut released| released.secrets.pop().map(|it| it.value));
+            let value = keeper
+                .ask(Read::one(Way::Dashboard, secret))
+                .map(|mut released| released.secrets.pop().map(|it| it.value));
             return Ok(render(&keeper, &which, value, None)?);
         }
         Intent::Update => wish.update(secret).and_then(|update| keeper.ask(update)),
@@ -118,7 +125,9 @@ fn render(keeper: &Keeper, which: &Which, outcome: Result<Option<Value>>, edit: 
         description: secret.description.clone(),
         domain: secret.domain.as_ref().map(ToString::to_string).unwrap_or_default(),
     });
-    let (revealed, failure): (_, Option<Failure>) = outcome.map_or_else(|failure| (None, Some(failure)), |value| (value, None));
-    let page = Page { session: keeper.session, listed: &listed, rules, revealed, edit, problem: problem(failure.as_ref()) };
+    let (revealed, failure): (_, Option<Failure>) =
+        outcome.map_or_else(|failure| (None, Some(failure)), |value| (value, None));
+    let page =
+        Page { session: keeper.session, listed: &listed, rules, revealed, edit, problem: problem(failure.as_ref()) };
     Ok(keeper.page(&secret.name, &page, failure))
 }
