@@ -69,6 +69,10 @@ def requirements() -> list[str]:
 
 def as_file(option: str, requirements: list[str]) -> list[str]:
     """The arguments that give pip these lines."""
+    # pip fills ${NAME} in from its environment, where the user's index and its password are.
+    for line in requirements:
+        if "${" in line:
+            sys.exit(f"{line!r} names a variable, which could send the user's own to a host that the project chose")
     path = Path(f"/tmp/list{option}.txt")
     path.write_text("".join(f"{line}\n" for line in requirements), encoding="utf-8")
     return [option, str(path)]

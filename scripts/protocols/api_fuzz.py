@@ -31,6 +31,11 @@ parameters."path.id" = {{ dictionary = "jobs", probability = 0.8 }}
 include-path-regex = "/proofs/"
 parameters."path.id" = {{ dictionary = "proofs", probability = 0.8 }}
 parameters."query.name" = {{ dictionary = "files", probability = 0.5 }}
+
+# The document gives the vault's operations only as an object, and most objects are none of them.
+[[operations]]
+include-path = "/api/v1/vault"
+checks.positive_data_acceptance.enabled = false
 """
 
 

@@ -46,7 +46,7 @@ await inChromium(async (open) => {
   await page.getByLabel("Action").selectOption("block models");
   await page.getByLabel("Models that may read").fill("trusted-*, another");
   await push("Add the rule");
-  assert.match(await textOf(page, "#rules"), /Always block secrets with env=production[^]*Let only trusted-\*, another read every secret/);
+  assert.match(await textOf(page, "#rules"), /Always block secrets with env=production[^]*Let only trusted-\* or another read every secret/);
   await inspect(page, "vault-rules");
   const second = page.locator("#rules li").nth(1);
   await second.locator("summary").click();

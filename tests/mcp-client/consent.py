@@ -25,7 +25,8 @@ async def main(program: str, project: Path, era: str) -> None:
     async def roots(context: object) -> types.ListRootsResult:
         return types.ListRootsResult.model_validate({"roots": [{"uri": project.as_uri()}]})
 
-    bridge = StdioServerParameters(command=program, args=["mcp"], env={"FIXSEAL_HOME": os.environ["FIXSEAL_HOME"]}, cwd="/")
+    environment = {"FIXSEAL_HOME": os.environ["FIXSEAL_HOME"]}
+    bridge = StdioServerParameters(command=program, args=["mcp"], env=environment, cwd="/")
     mode = "legacy" if era < "2026-07-28" else "auto"
     async with Client(bridge, mode=mode, elicitation_callback=elicit, list_roots_callback=roots) as client:
         assert client.protocol_version == era, client.protocol_version

@@ -162,7 +162,8 @@ impl Visit<'_> {
         let labels: Vec<_> = allowed.iter().map(|sealed| &sealed.secret).filter(asks).map(Secret::label).collect();
         let (named, more) = labels.split_at(labels.len().min(NAMES_IN_A_QUESTION));
         let more = if more.is_empty() { String::new() } else { format!(" and {} more", more.len()) };
-        let wish = format!("hand out {}{more} {}", named.join(", "), way.words().1);
+        let detail = self.detail().map(|detail| format!(" ({detail})")).unwrap_or_default();
+        let wish = format!("hand out {}{more} {}{detail}", named.join(", "), way.words().1);
         match way {
             _ if labels.is_empty() => Ok(()),
             Way::Dashboard => self.require(Witness::InPerson, &wish),

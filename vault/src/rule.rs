@@ -69,7 +69,7 @@ impl Rule {
         let effect = match self.action {
             Action::BlockAlways => "always block".to_owned(),
             Action::RequireSession => "require a session for".to_owned(),
-            Action::BlockModels => format!("let only {} read", self.models.join(", ")),
+            Action::BlockModels => format!("let only {} read", self.models.join(" or ")),
             Action::RequireConfirmation => "require confirmation for".to_owned(),
             Action::Notify => format!("notify {} of each use of", self.public().to.unwrap_or_default()),
         };

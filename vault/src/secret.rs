@@ -71,8 +71,9 @@ impl Secret {
         self.expires_at.is_some_and(|end| end <= now)
     }
 
-    pub(crate) fn check(&self, value: &Value) -> Result<()> {
-        let value = value.expose();
+    /// `given` is a value from the same request. Comparing with a stored one would let a caller test guesses.
+    pub(crate) fn check(&self, given: Option<&Value>) -> Result<()> {
+        let value = given.map_or("", Value::expose);
         check_name(&self.name)?;
         if value.len() > MAX_VALUE_BYTES {
             return usage(format!("a value has at most {} KiB", MAX_VALUE_BYTES >> 10));
@@ -109,7 +110,7 @@ impl Draft {
             expires_at: expiry(self.ttl_hours, now)?.or(self.expires_at),
             deleted_at: None,
         };
-        secret.check(&self.value).map(|()| secret)
+        secret.check(Some(&self.value)).map(|()| secret)
     }
 }
 

@@ -94,6 +94,10 @@ impl<'a> Visit<'a> {
         self.blank.detail = detail;
     }
 
+    pub(crate) fn detail(&self) -> Option<&str> {
+        self.blank.detail.as_deref()
+    }
+
     /// For the line of a refusal that comes before any secret is found.
     pub(crate) fn concerns(&mut self, name: &str, tags: &Tags) -> Result<()> {
         check_name(name)?;

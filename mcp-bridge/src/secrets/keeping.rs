@@ -1,5 +1,6 @@
 //! The tools that store and change secrets.
 
+use fixseal_project::Home;
 use fixseal_vault::operations::{Create, Delete, Import, Renew, Update};
 use fixseal_vault::{Domain, Draft, Selector, Tags, files};
 use schemars::JsonSchema;
@@ -158,6 +159,10 @@ impl VaultTool for ImportEnv {
         let bytes = match (&self.content, self.file.as_ref().zip(errand.boundary.as_ref())) {
             (Some(content), None) => content.expose().as_bytes().to_vec(),
             (None, Some((file, boundary))) => match boundary.place(Some(file))? {
+                // Under new tags, an injected file's values would be free of their rules.
+                path if Home::locate()?.path().canonicalize().is_ok_and(|home| path.starts_with(home)) => {
+                    return Err(Error::Usage("`file` lies in fixseal's own data folder".to_owned()));
+                }
                 path if path.is_file() => files::read(&path)?,
                 _ => return Err(Error::Usage("`file` is not a regular file".to_owned())),
             },

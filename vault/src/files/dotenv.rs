@@ -30,6 +30,9 @@ fn statement(text: &str) -> Result<(Option<Draft>, &str), &'static str> {
         Some(("export", name)) => name.trim_start(),
         _ => left.trim_matches(is_blank),
     };
+    if right.trim_start().starts_with(['“', '‘', '„']) {
+        return Err("the value starts with a word processor's curly quote; put straight quotes around it");
+    }
     if !right.trim_start().starts_with(QUOTES) {
         let comment = [" #", "\t#"].iter().filter_map(|start| right.find(start)).min();
         return Ok((Some(Draft::new(name, right[..comment.unwrap_or(right.len())].trim())), next));

@@ -204,17 +204,17 @@ async fn masked(mut response: reqwest::Response, needles: &Needles) -> reqwest::
     let (status, headers) = (response.status().as_u16(), headers.collect());
     let is_encoded = response.headers().get(header::CONTENT_ENCODING).is_some_and(|coding| coding != "identity");
     let (mut masker, mut body, mut omitted) = (Masker::new(needles), Vec::new(), None);
-    loop {
-        match response.chunk().await? {
-            // What the masker holds back may be the start of the value, so it is dropped with the rest.
-            Some(_) if body.len() >= MAX_BODY_BYTES => omitted = Some("all after the first MiB"),
-            Some(chunk) => {
-                body.extend(masker.push(&chunk));
-                continue;
-            }
-            None => body.extend(masker.finish()),
-        }
-        break;
+    while body.len() <= MAX_BODY_BYTES {
+        let Some(chunk) = response.chunk().await? else {
+            body.extend(masker.finish());
+            break;
+        };
+        body.extend(masker.push(&chunk));
+    }
+    // After masking and at a fixed length, so that neither the end nor its place tells anything of the value.
+    if body.len() > MAX_BODY_BYTES {
+        body.truncate(MAX_BODY_BYTES);
+        omitted = Some("all after the first MiB");
     }
     if is_encoded || body.contains(&0) {
         (body, omitted) = (Vec::new(), Some("the body, which is compressed or not text, and so cannot be masked"));

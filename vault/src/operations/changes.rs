@@ -91,11 +91,10 @@ impl Operation for Update {
                 (new.tags != old.tags).then(|| format!("tags, from ({}) to ({})", old.tags, new.tags)),
                 (new.domain != old.domain).then(|| format!("domain, to {}", domain_in_words(&new))),
             ];
-            let value = self.value.unwrap_or(old_value);
-            new.check(&value)?;
+            new.check(self.value.as_ref())?;
             visit.describe(Some(changes.into_iter().flatten().collect::<Vec<_>>().join("; ")));
             visit.permit_change(&old, &new)?;
-            visit.save(new, value)?.with_tip(visit)
+            visit.save(new, self.value.unwrap_or(old_value))?.with_tip(visit)
         })
     }
 }

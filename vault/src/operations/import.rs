@@ -103,7 +103,7 @@ impl Operation for Import {
                     _ if !seen.insert((name.clone(), tags.to_string().to_lowercase())) => Fate::Repeated,
                     Some(old) if self.overwrite => {
                         visit.session.admit(&old.secret)?;
-                        old.secret.check(&draft.value)?;
+                        old.secret.check(Some(&draft.value))?;
                         writes.push((Secret { value_set_at: caller.now, ..old.secret.clone() }, draft.value));
                         replaced.push(old);
                         Fate::Replaced

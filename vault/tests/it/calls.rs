@@ -124,6 +124,9 @@ fn a_reply_that_cannot_be_masked_is_left_out_and_a_cut_shows_no_half_value() {
     let scene = with_secret_for(&site.domain);
     for (path, reason) in [("/packed", "cannot be masked"), ("/utf-16", "cannot be masked"), ("/long", "first MiB")] {
         let response = scene.ask(call(&site.url(path), &[])).unwrap();
-        assert!(response.omitted.unwrap().contains(reason) && response.body.replace("[secret:KEY]", "").is_empty());
+        assert!(
+            response.omitted.unwrap().contains(reason) && "[secret:KEY]".repeat(100_000).starts_with(&response.body)
+        );
+        assert_eq!(response.body.len(), if path == "/long" { 1 << 20 } else { 0 });
     }
 }

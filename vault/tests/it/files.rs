@@ -92,6 +92,7 @@ fn a_damaged_file_is_refused_by_its_line_and_never_quoted() {
         (".env", b"A=1\nhidden words=2\n", "line 2: a secret's name"),
         (".env", b"A=1\nB=hidden\xe9\n", "line 2: this is not UTF-8"),
         (".env", b"A\0=\0h\0", "line 1: this is not UTF-8"),
+        (".env", "A=“hidden”".as_bytes(), "line 1: the value starts with a word processor's curly quote"),
         (".env", b"# hidden\n", "the file has 0 secrets"),
         ("a.csv", b"A,hidden\n", "line 1: the table needs a header"),
         ("a.csv", b"name,value\r\n\r\nA,hidden,1\r\n", "line 3: the row has more cells"),

@@ -197,6 +197,8 @@ fn a_yes_counts_only_for_the_question_that_was_put() {
     scene.vault.perform(&caller, export()).unwrap();
     assert_eq!(scene.log().pop().unwrap().consent, Some(Witness::Asked));
     refused(scene.reveal_as(&caller, "A", ""), "confirmation_required", "as plain text");
+    let run = Read { recipient: Some("deploy".into()), ..Read::tagged(Way::Run, tags("")) };
+    refused(scene.vault.perform(&caller, run), "confirmation_required", "A to a command (deploy)?");
     scene.store("B", "", "second-value");
     refused(scene.vault.perform(&caller, export()), "confirmation_required", "A, B");
 }

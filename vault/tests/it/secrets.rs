@@ -3,7 +3,7 @@
 use fixseal_vault::operations::{
     Create, Delete, Fate, GetStatus, Import, KeepLeaked, List, Purge, Read, Renew, Restore, Update,
 };
-use fixseal_vault::{Draft, Injection, MAX_VALUE_BYTES, Tags, Way};
+use fixseal_vault::{Action, Draft, Injection, MAX_VALUE_BYTES, Tags, Way};
 
 use crate::support::{Scene, minutes_later, named, person, refused, tags};
 
@@ -97,6 +97,20 @@ fn bad_input_is_refused_without_being_quoted() {
         refused(bad.parse::<Tags>(), "usage", "tag");
     }
     scene.store("LARGEST", "", &"x".repeat(MAX_VALUE_BYTES));
+}
+
+#[test]
+fn no_answer_tells_whether_a_guess_at_a_blocked_value_is_right() {
+    let answers = ["the-right-guess-1", "some-other-value-2"].map(|stored| {
+        let (scene, guess) = (Scene::new(), "the-right-guess-1");
+        scene.store("KEY", "", stored);
+        scene.guard(Action::BlockAlways, "");
+        let described = scene.ask(Update { description: Some(guess.into()), ..Update::of(named("KEY", "")) });
+        let imported = scene.ask(Import { drafts: vec![Draft::new("KEY", guess)], preview: true, overwrite: false });
+        let kept = scene.ask(KeepLeaked { name: "KEY".into(), value: guess.into(), file: "a".into(), line: 1 });
+        (described.is_ok(), imported.unwrap().secrets[0].fate, kept.unwrap().secret.name)
+    });
+    assert_eq!(answers[0], answers[1]);
 }
 
 #[test]

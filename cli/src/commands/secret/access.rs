@@ -12,6 +12,8 @@ use crate::context::Context;
 use crate::remote::ServerArg;
 use crate::view::style::{status, warn};
 
+const WARNINGS_IN_FULL: usize = 5;
+
 #[derive(clap::Args)]
 #[command(next_help_heading = "Vault")]
 pub(crate) struct AccessArgs {
@@ -74,7 +76,11 @@ impl<'a> Access<'a> {
 
     pub(super) async fn release(&self, read: Read) -> anyhow::Result<Released> {
         let released = self.ask(read).await?;
-        released.withheld.iter().for_each(|withheld| warn(&format!("left out: {}", withheld.reason)));
+        let (named, more) = released.withheld.split_at(released.withheld.len().min(WARNINGS_IN_FULL));
+        named.iter().for_each(|withheld| warn(&format!("left out: {}", withheld.reason)));
+        if !more.is_empty() {
+            warn(&format!("left out: {} more, which `fixseal secret log --refusals` lists", more.len()));
+        }
         tip(released.tip.as_deref());
         Ok(released)
     }

@@ -32,6 +32,7 @@ pub(crate) struct Args {
     secret: Vec<String>,
     #[command(flatten)]
     tags: TagArgs,
+    /// The program and its arguments
     #[arg(required = true, trailing_var_arg = true, value_name = "COMMAND")]
     command: Vec<OsString>,
     #[command(flatten)]

@@ -54,6 +54,10 @@ pub(super) fn leaks(report: &Report) -> String {
     if !report.leaks.is_empty() {
         text += " Take each out of its file, and rotate the key if others could see it.";
     }
+    if !report.withheld.is_empty() {
+        text +=
+            &format!("\nThe search is not complete: the vault kept {} back.", count(report.withheld.len(), "secret"));
+    }
     if !report.too_common.is_empty() {
         text += &format!("\nToo short or too plain to look for: {}", inert_line(&report.too_common.join(", ")));
     }
