@@ -51,7 +51,7 @@ impl Scene {
     }
 
     pub(crate) fn guard(&self, action: Action, with_tags: &str) -> Rule {
-        let models = (action == Action::BlockModels).then(|| vec!["trusted-*".to_owned()]).unwrap_or_default();
+        let models = if action == Action::BlockModels { vec!["trusted-*".to_owned()] } else { Vec::new() };
         self.ask(AddRule(Rule { id: 0, action, tags: tags(with_tags), models, to: None })).unwrap()
     }
 
