@@ -35,7 +35,7 @@ parameters."query.name" = {{ dictionary = "files", probability = 0.5 }}
 # The document gives the vault's operations only as an object, and most objects are none of them.
 [[operations]]
 include-path = "/api/v1/vault"
-checks.positive_data_acceptance.enabled = false
+checks.positive_data_acceptance.expected-statuses = ["2xx", "4xx"]
 """
 
 

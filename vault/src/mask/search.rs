@@ -60,37 +60,46 @@ impl<'a> Search<'a> {
     }
 
     pub(crate) fn push(&mut self, bytes: &[u8], found: &mut Vec<Match>) {
-        let mut next = Vec::new();
+        let (starts, mut spare) = (&self.needles.starts, Vec::new());
         for &byte in bytes {
-            let (here, before) = (self.position, std::mem::take(&mut self.partials));
             self.position += 1;
-            self.advance(&before, Some(here), byte, &mut next, found);
-            let plainly = next.len();
-            match byte {
-                b'+' => self.advance(&before, None, b' ', &mut next, found),
-                b'\r' | b'\n' if self.run >= SHORTEST_WRAPPED_LINE => next.extend(&before),
-                // A terminal puts one before each line feed.
-                b'\r' => next.extend(&before),
-                _ => {}
-            }
-            if !self.escapes.is_empty() {
-                self.go_on_with_escapes(byte, &mut next, found);
-            }
-            if matches!(byte, b'%' | b'\\') {
-                self.escapes.push(Escape { start: here, text: vec![byte], partials: before.clone() });
-            }
-            if next.len() > plainly {
-                next.sort_unstable();
-                next.dedup_by_key(|it| (it.low, it.high, it.depth));
+            let starts_one = starts[usize::from(byte)] < starts[usize::from(byte) + 1] || matches!(byte, b'%' | b'\\');
+            if starts_one || !self.partials.is_empty() || !self.escapes.is_empty() {
+                let mut before = std::mem::take(&mut self.partials);
+                self.step(&before, byte, &mut spare, found);
+                before.clear();
+                self.partials = std::mem::replace(&mut spare, before);
             }
             self.run = match byte {
                 b'\r' if !self.follows_return => self.run,
-                _ if byte.is_ascii_alphanumeric() || b"+/-_".contains(&byte) => self.run + 1,
+                b'0'..=b'9' | b'A'..=b'Z' | b'a'..=b'z' | b'+' | b'/' | b'-' | b'_' => self.run + 1,
                 _ => 0,
             };
             self.follows_return = byte == b'\r';
-            self.partials = std::mem::replace(&mut next, before);
-            next.clear();
+        }
+    }
+
+    /// Takes the matches `before` this byte through each way of reading it.
+    fn step(&mut self, before: &[Partial], byte: u8, next: &mut Vec<Partial>, found: &mut Vec<Match>) {
+        let here = self.position - 1;
+        self.advance(before, Some(here), byte, next, found);
+        let plainly = next.len();
+        match byte {
+            b'+' => self.advance(before, None, b' ', next, found),
+            b'\n' if self.run >= SHORTEST_WRAPPED_LINE => next.extend(before),
+            // A terminal puts one before each line feed.
+            b'\r' => next.extend(before),
+            _ => {}
+        }
+        if !self.escapes.is_empty() {
+            self.go_on_with_escapes(byte, next, found);
+        }
+        if matches!(byte, b'%' | b'\\') {
+            self.escapes.push(Escape { start: here, text: vec![byte], partials: before.to_vec() });
+        }
+        if next.len() > plainly {
+            next.sort_unstable();
+            next.dedup_by_key(|it| (it.low, it.high, it.depth));
         }
     }
 
