@@ -14,6 +14,7 @@ mod message;
 mod reference;
 mod roots;
 mod scan;
+mod secrets;
 mod server;
 mod site;
 mod supervisor;

@@ -1,13 +1,14 @@
 //! The groups of tools that a user can choose among.
 
 use crate::tool::Definition;
-use crate::{audit, scan};
+use crate::{audit, scan, secrets};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Toolset {
     Audit,
     Scan,
+    Secrets,
 }
 
 /// A dialogue that the user can start from the client's menu.
@@ -18,12 +19,13 @@ pub(crate) struct Prompt {
 }
 
 impl Toolset {
-    pub const ALL: [Self; 2] = [Self::Audit, Self::Scan];
+    pub const ALL: [Self; 3] = [Self::Audit, Self::Scan, Self::Secrets];
 
     pub fn name(self) -> &'static str {
         match self {
             Self::Audit => "audit",
             Self::Scan => "scan",
+            Self::Secrets => "secrets",
         }
     }
 
@@ -31,13 +33,14 @@ impl Toolset {
         match self {
             Self::Audit => audit::tools(),
             Self::Scan => scan::tools(),
+            Self::Secrets => secrets::tools(),
         }
     }
 
     pub(crate) fn prompts(self) -> &'static [Prompt] {
         match self {
             Self::Audit => &audit::PROMPTS,
-            Self::Scan => &[],
+            Self::Scan | Self::Secrets => &[],
         }
     }
 
@@ -46,6 +49,7 @@ impl Toolset {
         match self {
             Self::Audit => audit::INSTRUCTIONS,
             Self::Scan => scan::INSTRUCTIONS,
+            Self::Secrets => secrets::INSTRUCTIONS,
         }
     }
 }

@@ -21,6 +21,7 @@ pub use answer::{Answer, TestDetail};
 pub use check::{Check, Expectation};
 pub use doctor::{Checkup, Diagnosis, Status, diagnose};
 pub use error::{Error, Result};
+pub use fixseal_runners::DownloadSecrets;
 pub use fixseal_runners::Toolchain;
 pub use folder::{Destination, StoredProof, Unsigned};
 pub use plan::{Options, Plan, load_policy, policy_of};

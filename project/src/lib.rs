@@ -18,7 +18,7 @@ pub use document::{Node, Shape, SyntaxError};
 pub use entry::{Entry, Mode};
 pub use error::{Error, Result};
 pub use files::{decode, read_start, write_atomically};
-pub use home::{BridgeSettings, Home, UserSettings};
+pub use home::{BridgeSettings, Home, UserSettings, VaultSettings};
 pub use patch::Patch;
 pub use path::RelPath;
 pub use project::Project;

@@ -14,6 +14,8 @@ pub enum Error {
     AppTests(String),
     #[error("{step} {ending}{advice}. The end of its log:\n{log}")]
     Install { step: &'static str, ending: String, advice: &'static str, log: String },
+    #[error("the download's secret {name} {problem}")]
+    Secret { name: String, problem: String },
     #[error("could not keep the dependencies in a temporary file ({0}): free some space, or set TMPDIR")]
     Spool(#[from] std::io::Error),
     #[error(transparent)]
@@ -29,6 +31,7 @@ impl Error {
             Self::Setting { .. } => "bad_settings",
             Self::AppTests(_) => "no_tests",
             Self::Install { .. } => "install_failed",
+            Self::Secret { .. } => "download_secret",
             Self::Spool(_) => "io",
             Self::Sandbox(error) => error.code(),
         }

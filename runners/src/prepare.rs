@@ -11,7 +11,7 @@ use crate::app::Stage;
 use crate::recipe::Recipe;
 use crate::services::Service;
 use crate::steps::Steps;
-use crate::{Environment, Error, Setup};
+use crate::{DownloadSecrets, Environment, Error, Setup};
 
 impl Setup {
     /// Trees with equal keys share an image.
@@ -20,17 +20,30 @@ impl Setup {
     }
 
     pub async fn prepare(&self, engine: &Engine, tree: &Tree, progress: &Progress) -> Result<Environment, Error> {
+        self.prepare_with(engine, tree, &DownloadSecrets::default(), progress).await
+    }
+
+    /// The secrets are no part of an image's key, so later proofs use the image without them.
+    pub async fn prepare_with(
+        &self,
+        engine: &Engine,
+        tree: &Tree,
+        secrets: &DownloadSecrets,
+        progress: &Progress,
+    ) -> Result<Environment, Error> {
+        secrets.require_image_of_the_users(self)?;
         // Boxed, since every caller's future and stack frame would hold copies of it.
-        Box::pin(self.find_or_make_images(engine, tree, progress)).await
+        Box::pin(self.find_or_make_images(engine, tree, secrets, progress)).await
     }
 
     async fn find_or_make_images(
         &self,
         engine: &Engine,
         tree: &Tree,
+        secrets: &DownloadSecrets,
         progress: &Progress,
     ) -> Result<Environment, Error> {
-        let image = self.image(engine, tree, progress).await?;
+        let image = self.image_with(engine, tree, secrets, progress).await?;
         let mut services = Vec::new();
         for settings in &self.services {
             services.push(Service::prepare(engine, settings, &image, progress).await?);
@@ -43,6 +56,16 @@ impl Setup {
     }
 
     pub(crate) async fn image(&self, engine: &Engine, tree: &Tree, progress: &Progress) -> Result<Image, Error> {
+        self.image_with(engine, tree, &DownloadSecrets::default(), progress).await
+    }
+
+    async fn image_with(
+        &self,
+        engine: &Engine,
+        tree: &Tree,
+        secrets: &DownloadSecrets,
+        progress: &Progress,
+    ) -> Result<Image, Error> {
         let recipe = Recipe::of(self, tree)?;
         let base = engine.ensure_image(&self.base_image, progress).await?;
         let system = Box::pin(system_image(engine, &recipe, &base, progress));
@@ -52,7 +75,7 @@ impl Setup {
         let tag = self::tag(&format!("fixseal-{}", self.toolchain), recipe.key(&base.id));
         find_or_make(engine, &tag, async {
             let system = system.await?;
-            let steps = Steps { engine, image: &system, limits: &self.limits, recipe: &recipe, progress };
+            let steps = Steps { engine, image: &system, limits: &self.limits, recipe: &recipe, secrets, progress };
             let deps = Box::pin(steps.run()).await?;
             progress("Saving the dependencies as an image");
             Ok(engine.add_layer(&system, deps, "deps", &tag).await?)
