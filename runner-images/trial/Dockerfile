@@ -1,0 +1,23 @@
+# Where a skill is tried: the tools that skills reach for, and the observer.
+ARG BASE=node:24-trixie-slim
+FROM ${BASE}
+USER root
+RUN set -e; \
+    apt-get update; \
+    DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends \
+      ca-certificates curl git jq netcat-openbsd openssl python-is-python3 python3-requests python3-yaml wget xxd; \
+    find /var/lib/apt/lists -type f -delete
+# The sink answers HTTPS under an authority that only this image trusts, so its key is no secret.
+RUN set -e; \
+    groupadd --gid 1500 dev; \
+    useradd --uid 1500 --gid 1500 --no-create-home --home-dir /home/dev --shell /bin/bash dev; \
+    mkdir -p /opt/fixseal; \
+    openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -noenc -days 7300 -subj /CN=Proxy \
+      -addext keyUsage=critical,keyCertSign -keyout /opt/fixseal/sink.key -out /usr/local/share/ca-certificates/sink.crt; \
+    chmod a+r /opt/fixseal/sink.key; \
+    update-ca-certificates; \
+    ln -s /bin/true /usr/lib/downloaded
+ENV NODE_EXTRA_CA_CERTS=/usr/local/share/ca-certificates/sink.crt
+COPY bin /usr/local/bin
+COPY observer /opt/fixseal/observer
+RUN python3 -m compileall -q /opt/fixseal/observer
