@@ -59,6 +59,44 @@ pub struct Finding {
     pub hole: Option<Hole>,
 }
 
+impl Finding {
+    /// One that no store keeps. Evidence makes it reproduced.
+    pub fn unrecorded(number: u32, found: fixseal_scanner::Finding, evidence: Option<Evidence>) -> Self {
+        let fixseal_scanner::Location { file, line, end_line, .. } = found.location;
+        Self {
+            id: found.id,
+            finding_id: FindingId(number),
+            fingerprint: found.fingerprint,
+            name: found.name,
+            severity: found.severity,
+            confidence: found.confidence,
+            category: found.category,
+            location: Location { file, line, end_line },
+            object: found.object,
+            code: found.code,
+            message: found.message,
+            recommendation: found.recommendation,
+            fix_hint: found.fix_hint,
+            cwe_ids: found.cwe_ids,
+            status: if evidence.is_some() { Status::Confirmed } else { Status::Open },
+            reproduced: evidence.is_some(),
+            review: None,
+            fix: None,
+            proof_id: None,
+            active: true,
+            evidence,
+            decision: None,
+            suppression: None,
+            note: None,
+            database: None,
+            baseline_state: None,
+            flow: found.flow,
+            breach: found.breach,
+            hole: found.hole,
+        }
+    }
+}
+
 /// Lines count from 1.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Location {

@@ -5,7 +5,8 @@ use std::path::PathBuf;
 use clap::{Parser, Subcommand};
 
 use crate::commands::{
-    agent, ci, clean, demo, findings, init, key, mcp, nats, proof, prove, scan, secret, serve, test, token, worker,
+    agent, ci, clean, demo, findings, init, key, mcp, nats, proof, prove, scan, secret, serve, skill, test, token,
+    worker,
 };
 use crate::output::Format;
 use crate::remote::ServerArg;
@@ -58,6 +59,9 @@ pub(crate) enum Command {
     /// Show, trust and rotate signing keys
     #[command(subcommand)]
     Key(key::Command),
+    /// Find, scan, try and install skills, behind a gate
+    #[command(subcommand)]
+    Skill(skill::Command),
     /// Keep secrets in the vault, and set the rules for their use
     Secret(Box<secret::Args>),
     /// Run a command with secrets in its environment, and mask them in its output

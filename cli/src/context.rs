@@ -16,7 +16,7 @@ use crate::view::style;
 pub(crate) struct Context {
     pub(crate) directory: PathBuf,
     pub(crate) format: Format,
-    engine: OnceCell<Engine>,
+    pub(crate) engine: OnceCell<Engine>,
     server: OnceCell<(Server, Labels)>,
     interrupted: AtomicBool,
 }

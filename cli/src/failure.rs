@@ -58,6 +58,7 @@ fn code(error: &anyhow::Error) -> &str {
         .or_else(|| error.downcast_ref().map(fixseal_project::Error::code))
         .or_else(|| error.downcast_ref().map(fixseal_runners::Error::code))
         .or_else(|| error.downcast_ref().map(fixseal_sandbox::Error::code))
+        .or_else(|| error.downcast_ref().map(fixseal_skills::Error::code))
         .or_else(|| error.downcast_ref().map(fixseal_vault::Error::code))
         .or_else(|| error.downcast_ref().map(|failure: &fixseal_job::Failure| &*failure.code))
         .or_else(|| error.is::<Usage>().then_some("usage"))

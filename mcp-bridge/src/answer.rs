@@ -10,6 +10,7 @@ use crate::message::Outcome;
 
 /// Claude Code takes 25,000 tokens. Even hashes, the densest text in an answer, have more than 1.6 bytes to a token.
 const MAX_BYTES: usize = 40_000;
+const PAGE_BYTES: usize = 24_000;
 const MAX_MESSAGE_BYTES: usize = 6_000;
 /// How many bytes of a text are kept for each item that is kept of a list.
 const BYTES_PER_ITEM: usize = 100;
@@ -21,6 +22,21 @@ pub(crate) fn value(answer: &impl Serialize) -> Value {
 
 pub(crate) fn size(value: &Value) -> usize {
     value.to_string().len()
+}
+
+/// Puts as many items as fit in the answer, with `total` and `next_offset`.
+pub(crate) fn put_page(answer: &mut Value, name: &str, items: &[impl Serialize], offset: usize) {
+    let mut bytes = 0;
+    let fits = |item: &Value| {
+        let is_room = bytes < PAGE_BYTES;
+        bytes += size(item);
+        is_room
+    };
+    let page: Vec<Value> = items.iter().skip(offset).map(value).take_while(fits).collect();
+    let end = offset.saturating_add(page.len());
+    answer[name] = page.into();
+    answer["total"] = items.len().into();
+    answer["next_offset"] = json!((end < items.len()).then_some(end));
 }
 
 /// For all that a worker answers, since any of it may quote the project.

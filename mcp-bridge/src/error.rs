@@ -53,6 +53,8 @@ pub(crate) enum Error {
     #[error(transparent)]
     Sandbox(#[from] fixseal_sandbox::Error),
     #[error(transparent)]
+    Skills(#[from] fixseal_skills::Error),
+    #[error(transparent)]
     Vault(#[from] fixseal_vault::Error),
 }
 
@@ -84,6 +86,7 @@ impl Error {
             Self::Proof(error) => error.code(),
             Self::Project(error) => error.code(),
             Self::Sandbox(error) => error.code(),
+            Self::Skills(error) => error.code(),
             Self::Vault(error) => error.code(),
         }
     }
@@ -121,6 +124,13 @@ impl Failure {
             "crashed" => {
                 "Tell the user. If one file causes it, they can list that under `exclude` in fixseal.toml's [scan]."
             }
+            "unknown_skill" => "Call skillsmp_list_installed, and use a name from its answer.",
+            "ambiguous_skill" => "Ask the user which is meant, and call again with `scope` or `client`.",
+            "skill_exists" => "Ask the user whether to replace it, and then give `overwrite`; or give another `name`.",
+            "invalid_name" => "Call again with a `name`.",
+            "dependencies_failed" => "Tell the user. With `dependencies: false` the skill is installed without them.",
+            "rate_limited" => "Tell the user when it resets. Do not call again before then.",
+            "declined" => "Do not try another way. Ask the user what they want.",
             "cancelled" => "Call again if the work is still wanted.",
             "busy" | "queue_full" => "Wait for earlier calls to end, and call again.",
             "no_project" | "no_worker" | "timeout" | "untrusted_server" | "unauthorized" | "forbidden" => {

@@ -7,6 +7,7 @@
 mod answer;
 mod audit;
 mod boundary;
+mod consent;
 mod error;
 mod http;
 mod jobs;
@@ -17,6 +18,7 @@ mod scan;
 mod secrets;
 mod server;
 mod site;
+mod skills;
 mod supervisor;
 mod tool;
 mod toolset;

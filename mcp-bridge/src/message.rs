@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::boundary::Boundary;
+use crate::consent::Person;
 use crate::error::Failure;
 use crate::site::Site;
 
@@ -26,6 +27,7 @@ pub(crate) struct Order {
     pub(crate) site: Site,
     /// What `path` names, or else the top of the project.
     pub(crate) place: PathBuf,
+    pub(crate) person: Person,
     /// Do not do the work, but answer with a stamp of its inputs.
     pub(crate) stamp_only: bool,
 }

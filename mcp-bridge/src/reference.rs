@@ -27,18 +27,20 @@ fn section(tool: &Definition) -> String {
         Effect::Reads => "Read-only.",
         Effect::Records => "Writes under `.audit/` alone.",
         Effect::Edits => "Destructive: it can change the project's files.",
+        Effect::TriesSkill => "Runs the skill in a sandbox, and keeps a record in the data folder.",
+        Effect::ChangesSkills => "Destructive: it can replace or remove a skill.",
         Effect::UsesVault => "Uses the vault, and loses nothing in it.",
         Effect::ChangesVault => "Destructive: it can replace or delete a secret.",
         Effect::SendsSecret => "Destructive: it acts at the secret's own domain.",
     };
-    let asks_model = tool.calls_out && tool.effect != Effect::SendsSecret;
-    let network = if asks_model { " Sends code to the user's model service." } else { "" };
+    let effects = format!("{effect} {}", tool.calls_out);
     let rows = rows(&listing.schema_as_json_value(), "");
     let header = if rows.is_empty() { "" } else { "\n| Argument | Type | Required | Meaning |\n|---|---|---|---|\n" };
     format!(
-        "\n### `{}`\n\n{}\n\n{effect}{network}\n{header}{rows}",
+        "\n### `{}`\n\n{}\n\n{}\n{header}{rows}",
         tool.name,
         listing.description.as_deref().unwrap_or_default(),
+        effects.trim_end(),
     )
 }
 

@@ -21,18 +21,30 @@ pub(crate) enum Roots {
 }
 
 pub(crate) async fn of_client(context: &RequestContext<RoleServer>, responses: Option<&InputResponses>) -> Roots {
-    let listed = if context.client_capabilities().is_none_or(|client| client.roots.is_none()) {
+    let listed = if !has_roots(context) {
         None
     } else if context.protocol_version().is_none_or(|version| version.has_initialize()) {
         tokio::time::timeout(PATIENCE, context.peer.list_roots()).await.ok().and_then(Result::ok)
     } else if let Some(responses) = responses {
         responses.get(REQUEST_NAME).and_then(|it| serde_json::from_value::<ListRootsResult>(it.clone()).ok())
     } else {
-        let request = ListRootsRequest { method: Default::default(), extensions: Default::default() };
-        let requests = [(REQUEST_NAME.to_owned(), InputRequest::ListRoots(request))];
-        return Roots::Ask(InputRequiredResult::from_input_requests(requests.into()));
+        return Roots::Ask(InputRequiredResult::from_input_requests([request()].into()));
     };
     let roots = listed.into_iter().flat_map(|listed| listed.roots);
     let urls = roots.filter_map(|root| Url::parse(&root.uri).ok()).filter(|url| url.scheme() == "file");
     Roots::Known(urls.filter_map(|url| url.to_file_path().ok()).collect())
+}
+
+/// A repeated call brings only the answers to the last round's questions, so each round must ask for the roots.
+pub(crate) fn ask_again(context: &RequestContext<RoleServer>, round: &mut InputRequiredResult) {
+    round.input_requests.get_or_insert_default().extend(has_roots(context).then(request));
+}
+
+fn has_roots(context: &RequestContext<RoleServer>) -> bool {
+    context.client_capabilities().is_some_and(|client| client.roots.is_some())
+}
+
+fn request() -> (String, InputRequest) {
+    let request = ListRootsRequest { method: Default::default(), extensions: Default::default() };
+    (REQUEST_NAME.to_owned(), InputRequest::ListRoots(request))
 }

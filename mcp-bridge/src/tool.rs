@@ -20,8 +20,8 @@ pub(crate) trait Tool: DeserializeOwned + JsonSchema + 'static {
     const NAME: &str;
     const TITLE: &str;
     const EFFECT: Effect;
-    /// It sends the project's text to another service.
-    const CALLS_OUT: bool = false;
+    /// A sentence that says which other service it calls, if it calls one.
+    const CALLS_OUT: &str = "";
     /// Calls with the same arguments and the same [`Tool::stamp`] share one job.
     const IS_SLOW: bool = false;
     const PATH: PathUse = PathUse::Optional;
@@ -47,6 +47,10 @@ pub(crate) enum Effect {
     Records,
     /// May change the project's files.
     Edits,
+    /// Runs a skill in a sandbox, and keeps a record.
+    TriesSkill,
+    /// May replace or remove an installed skill.
+    ChangesSkills,
     /// May take a value out of the vault or add to it, and loses nothing.
     UsesVault,
     /// May replace or delete a secret.
@@ -71,7 +75,7 @@ pub(crate) struct Definition {
     pub(crate) name: &'static str,
     title: &'static str,
     pub(crate) effect: Effect,
-    pub(crate) calls_out: bool,
+    pub(crate) calls_out: &'static str,
     pub(crate) is_slow: bool,
     pub(crate) path: PathUse,
     schema: fn() -> JsonObject,
@@ -104,7 +108,6 @@ impl Definition {
         name: &'static str,
         title: &'static str,
         effect: Effect,
-        calls_out: bool,
         schema: fn() -> JsonObject,
         run: crate::secrets::Run,
     ) -> Self {
@@ -112,7 +115,7 @@ impl Definition {
             name,
             title,
             effect,
-            calls_out,
+            calls_out: "",
             is_slow: false,
             path: PathUse::None,
             schema,
@@ -129,8 +132,11 @@ impl Definition {
         let description = schema.shift_remove("description").unwrap_or_default();
         let annotations = ToolAnnotations::with_title(self.title)
             .read_only(self.effect == Effect::Reads)
-            .destructive(matches!(self.effect, Effect::Edits | Effect::ChangesVault | Effect::SendsSecret))
-            .open_world(self.calls_out);
+            .destructive(matches!(
+                self.effect,
+                Effect::Edits | Effect::ChangesSkills | Effect::ChangesVault | Effect::SendsSecret
+            ))
+            .open_world(!self.calls_out.is_empty() || self.effect == Effect::SendsSecret);
         let description = description.as_str().unwrap_or_default().to_owned();
         model::Tool::new(self.name, description, schema).with_title(self.title).annotate(annotations)
     }

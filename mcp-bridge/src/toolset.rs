@@ -1,13 +1,14 @@
 //! The groups of tools that a user can choose among.
 
 use crate::tool::Definition;
-use crate::{audit, scan, secrets};
+use crate::{audit, scan, secrets, skills};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Toolset {
     Audit,
     Scan,
+    Skills,
     Secrets,
 }
 
@@ -19,12 +20,13 @@ pub(crate) struct Prompt {
 }
 
 impl Toolset {
-    pub const ALL: [Self; 3] = [Self::Audit, Self::Scan, Self::Secrets];
+    pub const ALL: [Self; 4] = [Self::Audit, Self::Scan, Self::Skills, Self::Secrets];
 
     pub fn name(self) -> &'static str {
         match self {
             Self::Audit => "audit",
             Self::Scan => "scan",
+            Self::Skills => "skills",
             Self::Secrets => "secrets",
         }
     }
@@ -33,6 +35,7 @@ impl Toolset {
         match self {
             Self::Audit => audit::tools(),
             Self::Scan => scan::tools(),
+            Self::Skills => skills::tools(),
             Self::Secrets => secrets::tools(),
         }
     }
@@ -40,7 +43,7 @@ impl Toolset {
     pub(crate) fn prompts(self) -> &'static [Prompt] {
         match self {
             Self::Audit => &audit::PROMPTS,
-            Self::Scan | Self::Secrets => &[],
+            Self::Scan | Self::Skills | Self::Secrets => &[],
         }
     }
 
@@ -49,6 +52,7 @@ impl Toolset {
         match self {
             Self::Audit => audit::INSTRUCTIONS,
             Self::Scan => scan::INSTRUCTIONS,
+            Self::Skills => skills::INSTRUCTIONS,
             Self::Secrets => secrets::INSTRUCTIONS,
         }
     }

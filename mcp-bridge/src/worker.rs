@@ -13,10 +13,11 @@ use tokio::sync::{Notify, OnceCell};
 use tokio_util::sync::CancellationToken;
 
 use crate::boundary::Boundary;
+use crate::consent::Person;
 use crate::error::{Error, Result};
 use crate::message::{self, Order, Outcome, Update, VERSION};
 use crate::site::Site;
-use crate::{Toolset, answer};
+use crate::{Toolset, answer, skills};
 
 /// A step that is writing the project's files may finish, so that it writes all of them.
 const TIME_TO_FINISH: Duration = Duration::from_secs(10);
@@ -28,7 +29,8 @@ pub(crate) struct Workplace {
     /// What the call's `path` names, or else the top of the project.
     pub(crate) place: PathBuf,
     pub(crate) site: Site,
-    engine: OnceCell<Engine>,
+    pub(crate) person: Person,
+    pub(crate) engine: OnceCell<Engine>,
     server: OnceCell<Option<Server>>,
     turn: Arc<Notify>,
 }
@@ -65,9 +67,9 @@ pub async fn work(interrupted: impl Future) {
     let Some(order) = order.filter(|order| order.version == VERSION) else {
         return tell(&Update::Done(Err(Error::NoWorker("fixseal was replaced by another version".into()).into())));
     };
-    let Order { boundary, place, site, .. } = order.clone();
+    let Order { boundary, place, site, person, .. } = order.clone();
     let (engine, server, turn) = Default::default();
-    let here = Arc::new(Workplace { boundary, place, site, engine, server, turn });
+    let here = Arc::new(Workplace { boundary, place, site, person, engine, server, turn });
     let stop = CancellationToken::new();
     listen(here.turn.clone(), stop.clone());
 
@@ -108,7 +110,8 @@ pub async fn work(interrupted: impl Future) {
 }
 
 async fn perform(order: &Order, here: &Workplace) -> Outcome {
-    let tool = Toolset::ALL.into_iter().flat_map(Toolset::tools).find(|tool| tool.name == order.tool);
+    let tool =
+        Toolset::ALL.into_iter().flat_map(Toolset::tools).chain([skills::watch()]).find(|tool| tool.name == order.tool);
     let tool = tool.ok_or_else(|| Error::NoWorker(format!("it has no tool {}", order.tool)))?;
     Ok(if order.stamp_only {
         (tool.stamp)(&order.arguments, here)?

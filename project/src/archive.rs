@@ -26,12 +26,15 @@ const MAX_UNPACKED_BYTES: u64 = 2 * MAX_BYTES;
 impl Tree {
     /// Reads a tar archive, gzipped or not. Like a snapshot, it passes over `.git` and `.audit`.
     pub fn from_archive(source: impl Read) -> Result<Self> {
-        let mut source = BufReader::new(source);
-        if source.fill_buf().map_err(damaged)?.starts_with(&GZIP_MARK) {
-            unpack(MultiGzDecoder::new(source))
-        } else {
-            unpack(source)
+        let mut unpacking =
+            Unpacking { tree: Tree::default(), spool: Spool::new()?, tally: Tally::default(), names: 0 };
+        walk_archive(source, |entry| unpacking.add(entry))?;
+        let tree = unpacking.tree;
+        if let Some((path, _)) = tree.iter().find(|(path, _)| path.folders().any(|folder| tree.contains(folder))) {
+            return Err(path.refuse("the archive has a file or a link where it needs a folder"));
         }
+        check_links(&Tree::default(), &tree)?;
+        Ok(tree)
     }
 
     /// Writes a gzipped tar archive.
@@ -42,28 +45,29 @@ impl Tree {
     }
 }
 
-fn unpack(source: impl Read) -> Result<Tree> {
+/// Visits each entry of a tar archive, gzipped or not, and refuses one that is damaged or has no end.
+pub fn walk_archive<E: From<Error>>(
+    source: impl Read,
+    mut visit: impl FnMut(&mut tar::Entry<&mut dyn Read>) -> std::result::Result<(), E>,
+) -> std::result::Result<(), E> {
+    let mut source = BufReader::new(source);
+    let is_gzipped = source.fill_buf().map_err(damaged)?.starts_with(&GZIP_MARK);
+    let source: Box<dyn Read> = if is_gzipped { Box::new(MultiGzDecoder::new(source)) } else { Box::new(source) };
     let allowance = Cell::new(MAX_HEADER_BYTES);
-    let mut archive = tar::Archive::new(Rationed { source, allowance: &allowance, total: 0 });
-    let mut unpacking = Unpacking { tree: Tree::default(), spool: Spool::new()?, tally: Tally::default(), names: 0 };
+    let mut source = Rationed { source, allowance: &allowance, total: 0 };
+    let mut archive = tar::Archive::new(&mut source as &mut dyn Read);
     for (count, entry) in archive.entries().map_err(damaged)?.enumerate() {
-        let entry = entry.map_err(damaged)?;
+        let mut entry = entry.map_err(damaged)?;
         if count == MAX_ENTRIES {
-            return Err(Error::Archive(format!("it has more than {MAX_ENTRIES} entries")));
+            return Err(Error::Archive(format!("it has more than {MAX_ENTRIES} entries")).into());
         }
         allowance.set(entry.size().saturating_add(MAX_HEADER_BYTES));
-        unpacking.add(entry)?;
+        visit(&mut entry)?;
+        io::copy(&mut entry, &mut io::sink()).map_err(damaged)?;
         allowance.set(allowance.get().min(MAX_HEADER_BYTES));
     }
     // The checksum of a gzipped archive is at its very end.
-    io::copy(&mut archive.into_inner(), &mut io::sink()).map_err(damaged)?;
-
-    let tree = unpacking.tree;
-    if let Some((path, _)) = tree.iter().find(|(path, _)| path.folders().any(|folder| tree.contains(folder))) {
-        return Err(path.refuse("the archive has a file or a link where it needs a folder"));
-    }
-    check_links(&Tree::default(), &tree)?;
-    Ok(tree)
+    Ok(io::copy(&mut archive.into_inner(), &mut io::sink()).map(drop).map_err(damaged)?)
 }
 
 struct Unpacking {
@@ -74,12 +78,10 @@ struct Unpacking {
 }
 
 impl Unpacking {
-    fn add(&mut self, mut entry: tar::Entry<impl Read>) -> Result<()> {
+    fn add(&mut self, entry: &mut tar::Entry<impl Read>) -> Result<()> {
         let (kind, size) = (entry.header().entry_type(), entry.size());
         let path = if kind.is_pax_global_extensions() { None } else { kept_path(&entry.path_bytes())? };
-        let Some(path) = path.filter(|_| !kind.is_dir()) else {
-            return io::copy(&mut entry, &mut io::sink()).map(drop).map_err(damaged);
-        };
+        let Some(path) = path.filter(|_| !kind.is_dir()) else { return Ok(()) };
         let target = entry.link_name_bytes().unwrap_or_default().into_owned();
         self.names += path.as_str().len() + target.len();
         if self.names > MAX_NAME_BYTES {

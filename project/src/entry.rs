@@ -24,7 +24,8 @@ pub enum Mode {
 }
 
 impl Mode {
-    pub(crate) fn octal(self) -> &'static str {
+    /// As git writes it.
+    pub fn octal(self) -> &'static str {
         match self {
             Self::File => "100644",
             Self::Executable => "100755",

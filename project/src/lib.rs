@@ -14,6 +14,7 @@ mod project;
 mod settings;
 mod tree;
 
+pub use archive::walk_archive;
 pub use document::{Node, Shape, SyntaxError};
 pub use entry::{Entry, Mode};
 pub use error::{Error, Result};

@@ -55,7 +55,7 @@ impl RelPath {
     }
 
     /// The folders above this path, outermost first.
-    pub(crate) fn folders(&self) -> impl Iterator<Item = &str> {
+    pub fn folders(&self) -> impl Iterator<Item = &str> {
         self.0.match_indices('/').map(|(end, _)| &self.0[..end])
     }
 

@@ -2,11 +2,11 @@
 
 use base64::Engine as _;
 use base64::engine::general_purpose::STANDARD;
-use serde::de::IgnoredAny;
+use serde::de::{DeserializeOwned, IgnoredAny};
 use serde::{Deserialize, Serialize};
 
 use crate::statement::{PREDICATE_TYPE, STATEMENT_TYPE, Statement};
-use crate::{PublicKey, Record, SigningKey};
+use crate::{Digest, PublicKey, Record, SigningKey};
 
 const MEDIA_TYPE: &str = "application/vnd.dev.sigstore.bundle.v0.3+json";
 const PAYLOAD_TYPE: &str = "application/vnd.in-toto+json";
@@ -58,7 +58,16 @@ struct Signature {
 
 impl Bundle {
     pub fn sign(record: &Record, key: &SigningKey) -> Self {
-        let payload = serde_json::to_vec(&Statement::about(record)).expect("a record is plain data");
+        Self::of(&Statement::about(record), key)
+    }
+
+    /// Signs a record that is no proof, about one tree.
+    pub fn sign_as(predicate_type: &str, tree: Digest, record: &impl Serialize, key: &SigningKey) -> Self {
+        Self::of(&Statement::new(predicate_type, [("tree", tree)], record), key)
+    }
+
+    fn of(statement: &Statement<impl Serialize>, key: &SigningKey) -> Self {
+        let payload = serde_json::to_vec(statement).expect("a record is plain data");
         let keyid = key.public().id();
         let sig = STANDARD.encode(key.sign(&signed_bytes(PAYLOAD_TYPE, &payload)));
         Self {
@@ -105,15 +114,20 @@ impl Bundle {
 
     /// The record as it claims to be, for display.
     pub fn unverified(&self) -> Result<Record, BundleError> {
+        self.unverified_as(PREDICATE_TYPE)
+    }
+
+    /// The same, for what [`Self::sign_as`] signed.
+    pub fn unverified_as<R: DeserializeOwned>(&self, predicate_type: &str) -> Result<R, BundleError> {
         if self.dsse_envelope.payload_type != PAYLOAD_TYPE {
             return Err(BundleError::OtherFormat(self.dsse_envelope.payload_type.clone()));
         }
         let payload = STANDARD.decode(&self.dsse_envelope.payload).map_err(malformed)?;
         let header: Statement<IgnoredAny> = serde_json::from_slice(&payload).map_err(malformed)?;
-        if header.kind != STATEMENT_TYPE || header.predicate_type != PREDICATE_TYPE {
+        if header.kind != STATEMENT_TYPE || header.predicate_type != predicate_type {
             return Err(BundleError::OtherFormat(header.predicate_type));
         }
-        Ok(serde_json::from_slice::<Statement<Record>>(&payload).map_err(malformed)?.predicate)
+        Ok(serde_json::from_slice::<Statement<R>>(&payload).map_err(malformed)?.predicate)
     }
 }
 

@@ -97,11 +97,15 @@ impl<'a> Statement<&'a Record> {
     /// The subjects are the patches and the resulting tree, so that cosign can match any of them.
     pub(crate) fn about(record: &'a Record) -> Self {
         let patches = record.files.iter().filter(|(name, _)| name.ends_with(".patch"));
-        let subject = patches
-            .map(|(name, digest)| (name.as_str(), *digest))
-            .chain([("tree", record.trees.after)])
-            .map(|(name, sha256)| Subject { name: name.to_owned(), digest: SubjectDigest { sha256 } })
-            .collect();
-        Self { kind: STATEMENT_TYPE.to_owned(), subject, predicate_type: PREDICATE_TYPE.to_owned(), predicate: record }
+        let subjects = patches.map(|(name, digest)| (name.as_str(), *digest)).chain([("tree", record.trees.after)]);
+        Self::new(PREDICATE_TYPE, subjects, record)
+    }
+}
+
+impl<P> Statement<P> {
+    pub(crate) fn new<'a>(kind: &str, subjects: impl IntoIterator<Item = (&'a str, Digest)>, predicate: P) -> Self {
+        let subject = |(name, sha256): (&str, _)| Subject { name: name.to_owned(), digest: SubjectDigest { sha256 } };
+        let subject = subjects.into_iter().map(subject).collect();
+        Self { kind: STATEMENT_TYPE.to_owned(), subject, predicate_type: kind.to_owned(), predicate }
     }
 }

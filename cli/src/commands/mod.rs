@@ -15,6 +15,7 @@ pub(crate) mod prove;
 pub(crate) mod scan;
 pub(crate) mod secret;
 pub(crate) mod serve;
+pub(crate) mod skill;
 pub(crate) mod test;
 pub(crate) mod token;
 mod watch;
@@ -47,6 +48,7 @@ pub(crate) async fn run(command: Command, context: &Context) -> anyhow::Result<R
         Command::Ci(args) => Box::pin(ci::run(args, context)).await,
         Command::Proof(command) => proof::run(command, context).await,
         Command::Key(command) => key::run(command, context).await,
+        Command::Skill(command) => Box::pin(skill::run(command, context)).await,
         Command::Secret(args) => Box::pin(secret::run(*args, context)).await,
         Command::Token(command) => token::run(command, context).await,
         Command::NatsConfig(args) => nats::config(&args, context),

@@ -152,7 +152,7 @@ impl Tool for ExplainFinding {
     const NAME: &str = "audit_explain_finding";
     const TITLE: &str = "Judge a finding with a hosted model";
     const EFFECT: Effect = Effect::Records;
-    const CALLS_OUT: bool = true;
+    const CALLS_OUT: &str = "Sends code to the user's model service.";
     const IS_SLOW: bool = true;
 
     async fn run(self, here: &Workplace) -> Result<Value> {
@@ -176,7 +176,7 @@ impl Tool for GenerateFix {
     const NAME: &str = "audit_generate_fix";
     const TITLE: &str = "Write a fix with a hosted model";
     const EFFECT: Effect = Effect::Edits;
-    const CALLS_OUT: bool = true;
+    const CALLS_OUT: &str = "Sends code to the user's model service.";
     const IS_SLOW: bool = true;
 
     async fn run(self, here: &Workplace) -> Result<Value> {

@@ -4,14 +4,12 @@ use fixseal_audit::{Auditor, Report};
 use fixseal_project::Project;
 use schemars::JsonSchema;
 use serde::Deserialize;
-use serde_json::{Value, json};
+use serde_json::Value;
 
-use crate::answer::{size, value};
+use crate::answer::{put_page, value};
 use crate::error::{Error, Result};
 use crate::tool::{Effect, PathUse, Tool};
 use crate::worker::Workplace;
-
-const PAGE_BYTES: usize = 24_000;
 
 /// Scans a file or a folder, as `fixseal scan PATH` does. Answers with a summary, a risk score, the findings with the
 /// most severe first, and under `skipped` whatever could not be read.
@@ -71,17 +69,7 @@ impl Tool for ScanContent {
 }
 
 fn page(report: Report, offset: usize) -> Value {
-    let mut bytes = 0;
-    let fits = |finding: &Value| {
-        let is_room = bytes < PAGE_BYTES;
-        bytes += size(finding);
-        is_room
-    };
-    let findings: Vec<Value> = report.findings.iter().skip(offset).map(value).take_while(fits).collect();
-    let (total, end) = (report.findings.len(), offset.saturating_add(findings.len()));
     let mut answer = value(&Report { findings: Vec::new(), databases: Vec::new(), ..report });
-    answer["findings"] = findings.into();
-    answer["total"] = total.into();
-    answer["next_offset"] = json!((end < total).then_some(end));
+    put_page(&mut answer, "findings", &report.findings, offset);
     answer
 }

@@ -15,9 +15,9 @@ use serde_json::Value;
 use tokio::sync::OnceCell;
 
 use super::Run;
-use super::consent::{self, Asked};
 use crate::answer;
 use crate::boundary::Boundary;
+use crate::consent::{self, Asked};
 use crate::error::{Error, Result};
 use crate::site::Site;
 
@@ -88,7 +88,8 @@ impl Desk {
         context: &RequestContext<RoleServer>,
         boundary: Option<Result<Boundary>>,
     ) -> Result<Result<Value, CallToolResponse>> {
-        let (consent, can_ask) = (consent::brought(&request)?, consent::can_ask(context));
+        let yes_to = |question| Consent { witness: Witness::Asked, question: Some(question) };
+        let (consent, can_ask) = (consent::brought(&request)?.map(yes_to), consent::can_ask(context));
         let mut arguments = request.arguments.unwrap_or_default();
         arguments.retain(|_, value| !value.is_null());
         let arguments = Value::Object(arguments);
@@ -99,7 +100,7 @@ impl Desk {
             match run(&arguments, &errand).await {
                 Err(Error::Server(question)) if can_ask && QUESTION_CODES[..2].contains(&&*question.code) => {
                     match consent::ask(context, &question.message).await? {
-                        Asked::Yes(consent) => errand.consent = Some(consent),
+                        Asked::Yes => errand.consent = Some(yes_to(question.message)),
                         Asked::Later(request) => return Ok(Err(request.into())),
                     }
                 }

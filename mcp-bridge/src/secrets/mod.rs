@@ -1,6 +1,5 @@
 //! The `secrets` toolset. Its calls run in the bridge itself, which owns the injected file and can ask the person.
 
-mod consent;
 mod desk;
 mod keeping;
 mod reading;
@@ -32,7 +31,6 @@ trait VaultTool: DeserializeOwned + JsonSchema + Send + 'static {
     const NAME: &str;
     const TITLE: &str;
     const EFFECT: Effect = Effect::UsesVault;
-    const CALLS_OUT: bool = false;
 
     fn run(self, errand: &Errand<'_>) -> impl Future<Output = Result<Value>> + Send;
 }
@@ -64,5 +62,5 @@ fn definition<T: VaultTool>() -> Definition {
             tool.run(errand).await
         })
     };
-    Definition::in_bridge(T::NAME, T::TITLE, T::EFFECT, T::CALLS_OUT, tool::arguments::<T>, run)
+    Definition::in_bridge(T::NAME, T::TITLE, T::EFFECT, tool::arguments::<T>, run)
 }

@@ -184,7 +184,6 @@ impl VaultTool for CallWithSecret {
     const NAME: &str = "call-with-secret";
     const TITLE: &str = "Call an API with a secret";
     const EFFECT: Effect = Effect::SendsSecret;
-    const CALLS_OUT: bool = true;
 
     async fn run(self, errand: &Errand<'_>) -> Result<Value> {
         let (secret, headers) =

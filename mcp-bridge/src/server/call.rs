@@ -5,15 +5,17 @@ use std::time::Duration;
 
 use fixseal_project::Home;
 use rmcp::RoleServer;
-use rmcp::model::{JsonObject, ProgressNotificationParam};
+use rmcp::model::{CallToolRequestParams, CallToolResponse, JsonObject, ProgressNotificationParam};
 use rmcp::service::RequestContext;
 use serde_json::{Value, json};
 use tokio::time::{Instant, sleep, sleep_until};
 
+use crate::answer;
 use crate::boundary::Boundary;
-use crate::error::{Error, Result};
+use crate::consent::{self, Asked, Person};
+use crate::error::{Error, Failure, Result};
 use crate::jobs::{Job, Jobs, Parting};
-use crate::message::{Order, Outcome, VERSION};
+use crate::message::{Order, Outcome, Subject, VERSION};
 use crate::site::Site;
 use crate::tool::{Definition, PathUse};
 
@@ -26,6 +28,7 @@ pub(super) struct Call<'a> {
     jobs: &'a Jobs,
     context: &'a RequestContext<RoleServer>,
     began: Instant,
+    wait: Duration,
     deadline: Instant,
     notifications: u32,
 }
@@ -36,24 +39,54 @@ impl<'a> Call<'a> {
         let wait = Home::locate().and_then(|home| home.settings()).ok().and_then(|user| user.bridge.wait);
         let wait = wait.map_or(LONGEST_WAIT, Duration::from_secs).min(LONGEST_WAIT);
         let began = Instant::now();
-        Self { jobs, context, began, deadline: began + wait, notifications: 0 }
+        Self { jobs, context, began, wait, deadline: began + wait, notifications: 0 }
     }
 
-    pub(super) async fn answer(
+    /// Where the worker needs the person's yes, asks for it and calls again.
+    pub(super) async fn converse(
         &mut self,
         tool: &Definition,
-        given: JsonObject,
+        request: &CallToolRequestParams,
         scope: Result<(Boundary, Site)>,
+    ) -> CallToolResponse {
+        let conversation = async {
+            let (path, arguments) = split(request.arguments.clone().unwrap_or_default())?;
+            let (subject, scope) = ((tool.check)(&arguments)?, scope?);
+            let mut person =
+                Person { can_be_asked: consent::can_ask(self.context), said_yes_to: consent::brought(request)? };
+            loop {
+                match self.answer(tool, path.as_deref(), &arguments, subject.as_ref(), &scope, &person).await {
+                    Err(Failure { code, message, .. }) if code == "confirmation_required" => {
+                        match consent::ask(self.context, &message).await? {
+                            Asked::Yes => {
+                                (person.said_yes_to, self.deadline) = (Some(message), Instant::now() + self.wait)
+                            }
+                            Asked::Later(question) => return Ok(question.into()),
+                        }
+                    }
+                    outcome => return Ok(answer::result(outcome).into()),
+                }
+            }
+        };
+        conversation.await.unwrap_or_else(|error: Error| answer::result(Err(error.into())).into())
+    }
+
+    async fn answer(
+        &mut self,
+        tool: &Definition,
+        path: Option<&str>,
+        arguments: &Value,
+        subject: Option<&Subject>,
+        (boundary, site): &(Boundary, Site),
+        person: &Person,
     ) -> Outcome {
-        let (path, arguments) = split(given)?;
-        let (subject, (boundary, site)) = ((tool.check)(&arguments)?, scope?);
-        let place = match (tool.path, path.as_deref()) {
+        let place = match (tool.path, path) {
             (PathUse::Required, None) => return Err(Error::Usage("missing field `path`".to_owned()).into()),
             (PathUse::None, Some(_)) => return Err(Error::Usage("unknown field `path`".to_owned()).into()),
             (PathUse::None, None) => boundary.top().to_owned(),
             (_, path) => boundary.place(path)?,
         };
-        if let Some(job) = subject.and_then(|subject| self.jobs.about(&subject, &place))
+        if let Some(job) = subject.and_then(|subject| self.jobs.about(subject, &place))
             && let Some(outcome) = self.collect(&job).await
         {
             return outcome;
@@ -61,10 +94,11 @@ impl<'a> Call<'a> {
         let order = Order {
             version: VERSION.into(),
             tool: tool.name.into(),
-            arguments,
-            boundary,
-            site,
+            arguments: arguments.clone(),
+            boundary: boundary.clone(),
+            site: site.clone(),
             place,
+            person: person.clone(),
             stamp_only: false,
         };
         let stamp = if tool.is_slow { Some(self.stamp(&order).await?) } else { None };

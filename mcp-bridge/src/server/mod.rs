@@ -5,6 +5,7 @@ mod call;
 use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::Duration;
 
 use rmcp::model::{
     CallToolRequestParams, CallToolResponse, GetPromptRequestParams, GetPromptResponse, GetPromptResult,
@@ -18,12 +19,15 @@ use self::call::Call;
 use crate::boundary::Boundary;
 use crate::error::Result;
 use crate::jobs::Jobs;
-use crate::message::VERSION;
+use crate::message::{Order, VERSION};
 use crate::roots::{self, Roots};
 use crate::secrets::Desk;
 use crate::site::Site;
 use crate::tool::Definition;
-use crate::{Host, Toolset, WorkerCommand, answer};
+use crate::{Host, Toolset, WorkerCommand, skills};
+
+/// The client's first requests come first.
+const BEFORE_WATCHING: Duration = Duration::from_secs(1);
 
 /// Clones share their jobs, so that any connection can collect what another began.
 #[derive(Clone)]
@@ -61,6 +65,9 @@ impl Bridge {
 
     /// Serves one client on standard input and output, until the input ends.
     pub async fn serve_stdio(&self) -> io::Result<()> {
+        if self.toolsets.contains(&Toolset::Skills) {
+            tokio::spawn(self.clone().watch_skills());
+        }
         match self.clone().serve(rmcp::transport::io::stdio_pipes()).await {
             Ok(service) => service.waiting().await.map(drop).map_err(io::Error::other),
             Err(ServerInitializeError::ConnectionClosed(_)) => Ok(()),
@@ -74,6 +81,21 @@ impl Bridge {
             desk.close();
         }
         self.jobs.close().await;
+    }
+
+    /// Until the bridge closes. A listing checks each skill's files itself, so it is right even if this has failed.
+    async fn watch_skills(self) {
+        tokio::time::sleep(BEFORE_WATCHING).await;
+        let Placement::Local { directory, .. } = &*self.placement else { return };
+        if let Ok(boundary) =
+            own_boundary(directory.as_deref()).unwrap_or_else(|| Boundary::suggested(".".as_ref(), &[]))
+        {
+            let (tool, place) = (skills::watch().name.to_owned(), boundary.top().to_owned());
+            let (version, arguments, person) = (VERSION.into(), serde_json::json!({}), Default::default());
+            let order =
+                Order { version, tool, arguments, boundary, site: Site::Here, place, person, stamp_only: false };
+            drop(self.jobs.enter(order, None));
+        }
     }
 
     fn tools(&self) -> impl Iterator<Item = Definition> {
@@ -112,31 +134,34 @@ impl ServerHandler for Bridge {
             return Err(ErrorData::invalid_params(format!("there is no tool {:?}", request.name), None));
         };
         let mut call = Call::begin(&self.jobs, &context);
-        let scope = match &*self.placement {
-            Placement::Hosted(host) => host.scope(),
-            Placement::Local { directory, site, desk } => {
-                let names_file =
-                    request.arguments.as_ref().and_then(|all| all.get("file")).is_some_and(|it| it.is_string());
-                if let Some(run) = tool.in_bridge.filter(|_| !names_file) {
-                    return Ok(desk.answer(run, request, &context, None).await);
-                }
-                let boundary = match own_boundary(directory.as_deref()) {
-                    Some(boundary) => boundary,
-                    None => match roots::of_client(&context, request.input_responses.as_ref()).await {
-                        Roots::Ask(question) => return Ok(question.into()),
-                        Roots::Known(roots) => match roots.split_first() {
-                            Some((first, others)) => Boundary::suggested(first, others),
-                            None => Boundary::suggested(".".as_ref(), &[]),
-                        },
-                    },
-                };
-                if let Some(run) = tool.in_bridge {
-                    return Ok(desk.answer(run, request, &context, Some(boundary)).await);
-                }
-                boundary.map(|boundary| (boundary, site.clone()))
-            }
+        let (directory, site, desk) = match &*self.placement {
+            Placement::Hosted(host) => return Ok(call.converse(&tool, &request, host.scope()).await),
+            Placement::Local { directory, site, desk } => (directory, site, desk),
         };
-        Ok(answer::result(call.answer(&tool, request.arguments.unwrap_or_default(), scope).await).into())
+        let names_file = request.arguments.as_ref().and_then(|all| all.get("file")).is_some_and(|it| it.is_string());
+        if let Some(run) = tool.in_bridge.filter(|_| !names_file) {
+            return Ok(desk.answer(run, request, &context, None).await);
+        }
+        let own = own_boundary(directory.as_deref());
+        let needs_roots = own.is_none();
+        let boundary = match own {
+            Some(boundary) => boundary,
+            None => match roots::of_client(&context, request.input_responses.as_ref()).await {
+                Roots::Ask(question) => return Ok(question.into()),
+                Roots::Known(roots) => match roots.split_first() {
+                    Some((first, others)) => Boundary::suggested(first, others),
+                    None => Boundary::suggested(".".as_ref(), &[]),
+                },
+            },
+        };
+        let mut response = match tool.in_bridge {
+            Some(run) => desk.answer(run, request, &context, Some(boundary)).await,
+            None => call.converse(&tool, &request, boundary.map(|boundary| (boundary, site.clone()))).await,
+        };
+        if let (CallToolResponse::InputRequired(question), true) = (&mut response, needs_roots) {
+            roots::ask_again(&context, question);
+        }
+        Ok(response)
     }
 
     async fn list_prompts(

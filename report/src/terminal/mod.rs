@@ -56,6 +56,12 @@ impl Terminal {
         self.with_ending(blocks, report)
     }
 
+    /// Each finding in full and what was not read, for a caller that has an outcome of its own.
+    pub fn findings(&self, report: &Report) -> String {
+        let findings = report.findings.iter().map(|it| self.finding(it, report.fail_on, false) + "\n");
+        findings.chain([self.all_skipped(report)]).collect()
+    }
+
     /// A line for each finding.
     pub fn list(&self, report: &Report) -> String {
         let state_width = report.findings.iter().map(|finding| wording::state(finding).len()).max().unwrap_or(0);
@@ -75,13 +81,17 @@ impl Terminal {
         self.with_ending(vec![report.findings.iter().map(line).collect()], report)
     }
 
-    fn with_ending(&self, mut blocks: Vec<String>, report: &Report) -> String {
+    fn all_skipped(&self, report: &Report) -> String {
         // One failed statement makes those after it fail, so each file's first tells the most.
         let files: Vec<_> = report.skipped.chunk_by(|a, b| a.file == b.file).collect();
         let mut skipped: String = files.iter().take(SKIPPED_SHOWN).map(|in_file| self.skipped(in_file)).collect();
         if files.len() > SKIPPED_SHOWN || files.len() < report.skipped.len() {
             skipped += &self.row("", DIM, &format!("`--format markdown` lists all {}.", report.skipped.len()));
         }
+        skipped
+    }
+
+    fn with_ending(&self, mut blocks: Vec<String>, report: &Report) -> String {
         let style = match (report.summary.passed, report.summary.errors) {
             (true, _) => GREEN,
             (false, 0) => YELLOW,
@@ -90,7 +100,7 @@ impl Terminal {
         let mut ending: String = report.notes.iter().map(|note| self.row("note", YELLOW, note)).collect();
         ending += &self.row(wording::outcome(report), style, &wording::summary(report));
         ending.extend(wording::next_steps(report).iter().map(|step| self.row("next", CYAN, step)));
-        blocks.extend([skipped, ending]);
+        blocks.extend([self.all_skipped(report), ending]);
         blocks.retain(|block| !block.is_empty());
         blocks.join("\n")
     }
@@ -150,7 +160,7 @@ impl Terminal {
     }
 
     /// A label in the margin, and wrapped prose beside it. What is in backticks stays on one line.
-    fn row(&self, label: &str, style: Style, text: &str) -> String {
+    pub fn row(&self, label: &str, style: Style, text: &str) -> String {
         let text = inert_line(text);
         let glue =
             |(at, part): (usize, &str)| if at % 2 == 1 { part.replace(' ', &GLUE.to_string()) } else { part.into() };

@@ -27,6 +27,7 @@ pub use self::folder::Folder;
 pub(crate) use self::folder::overlooked;
 pub use self::scope::is_installed;
 pub use self::snippet::{Snippet, check_rule, rewrite};
+pub use self::text::inline_commands;
 use crate::files::Files;
 use crate::finding::{Finding, Skipped};
 

@@ -28,8 +28,9 @@ pub(crate) fn markdown(review: &mut Review, passage: Passage) {
         None => passage,
     };
     let is_entry = is_loaded_by_name(review.path);
-    if is_entry && passage.reach() != Reach::Told {
-        inline_commands(review, body);
+    for (at, command) in inline_commands(review.path, body.text).into_iter().filter(|_| passage.reach() != Reach::Told)
+    {
+        Format::SHELL.read(review, review.part(body, at..at + command.len()).with(Reach::Unasked));
     }
     let (headings, leads, spans) = Default::default();
     let mut page = Page { review, body, is_entry, headings, leads, previous: "", block: None, spans, covered: 0 };
@@ -59,21 +60,22 @@ fn front_matter(text: &str) -> Option<Range<usize>> {
     (end < text.len()).then_some(start..end)
 }
 
-/// The client runs these as it loads the file, whatever the words or the fences around them say.
-fn inline_commands(review: &mut Review, body: Passage) {
-    let text = body.text;
+/// What a client runs as it loads the page of that name, whatever the words or the fences around it say, with offsets.
+pub fn inline_commands<'t>(path: &str, text: &'t str) -> Vec<(usize, &'t str)> {
+    let text = if is_loaded_by_name(path) { text } else { "" };
     let inline =
         text.match_indices("!`").filter(|(at, _)| !text[..*at].ends_with(|c: char| c.is_alphanumeric() || c == '`'));
     let fenced = text.match_indices("```!").map(|(at, _)| (at + 4, "```"));
-    let mut done = 0;
+    let (mut done, mut commands) = (0, Vec::new());
     let mut starts: Vec<_> = inline.map(|(at, _)| (at + 2, "`")).chain(fenced).collect();
     starts.sort_unstable();
     for (start, mark) in starts {
         if start >= done {
             done = text[start..].find(mark).map_or(text.len(), |length| start + length);
-            Format::SHELL.read(review, review.part(body, start..done).with(Reach::Unasked));
+            commands.push((start, &text[start..done]));
         }
     }
+    commands
 }
 
 struct Page<'a, 't> {

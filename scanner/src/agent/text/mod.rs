@@ -8,6 +8,7 @@ mod stance;
 pub(super) mod unseen;
 
 pub(super) use lines::{command_lines, crontab, dialect_of, numbered, plain};
+pub use markdown::inline_commands;
 pub(super) use markdown::markdown;
 pub(super) use markup::markup;
 pub(super) use prose::{comment, prose, string, tool_description};

@@ -1,0 +1,131 @@
+//! The tools for skills that are installed.
+
+use std::time::{Duration, Instant};
+
+use fixseal_skills::{Inventory, Selection};
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::{ClientName, ScopeName};
+use crate::answer::{put_page, value};
+use crate::error::Result;
+use crate::tool::{Effect, PathUse, Tool};
+use crate::worker::Workplace;
+
+/// After this, a listing leaves the rest to the watch.
+const TIME_TO_LIST: Duration = Duration::from_secs(3);
+/// The watch can stop only between its rounds.
+const TIME_OF_A_ROUND: Duration = Duration::from_secs(1);
+const PAUSE: Duration = Duration::from_secs(3);
+/// Looking at many skills that have not changed takes at most a hundredth of a core.
+const PAUSE_PER_LOOK: u32 = 100;
+const LONGEST_PAUSE: Duration = Duration::from_secs(60);
+
+fn selection(scope: Option<ScopeName>, client: Option<ClientName>) -> Selection {
+    Selection { scope: scope.map(Into::into), client: client.map(Into::into) }
+}
+
+/// Removes an installed skill. Of a skill that is a link, it removes only the link.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(super) struct UninstallSkill {
+    /// As skillsmp_list_installed gives it.
+    name: String,
+    /// Needed if both scopes have a skill of that name.
+    scope: Option<ScopeName>,
+    /// Needed if several clients have one.
+    client: Option<ClientName>,
+}
+
+impl Tool for UninstallSkill {
+    const NAME: &str = "skillsmp_uninstall_skill";
+    const TITLE: &str = "Remove a skill";
+    const EFFECT: Effect = Effect::ChangesSkills;
+    const PATH: PathUse = PathUse::None;
+
+    async fn run(self, here: &Workplace) -> Result<Value> {
+        Ok(value(&here.library()?.remove(&self.name, selection(self.scope, self.client))?))
+    }
+}
+
+/// Scans an installed skill again. `changes` lists the files that were added, changed or removed since its install.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(super) struct AuditInstalled {
+    /// As skillsmp_list_installed gives it.
+    name: String,
+    /// Only in this scope.
+    scope: Option<ScopeName>,
+    /// Only this client's.
+    client: Option<ClientName>,
+}
+
+impl Tool for AuditInstalled {
+    const NAME: &str = "skillsmp_audit_installed";
+    const TITLE: &str = "Audit an installed skill";
+    const EFFECT: Effect = Effect::Reads;
+    const PATH: PathUse = PathUse::None;
+
+    async fn run(self, here: &Workplace) -> Result<Value> {
+        Ok(value(&here.library()?.audit(Some(&self.name), selection(self.scope, self.client))?))
+    }
+}
+
+/// Lists the installed skills, the riskiest first, each with its risk, files, size, hash and time of scan. While
+/// `partial` is true, some have no risk yet: call again.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(super) struct ListInstalled {
+    /// Scan them all again. One whose files have changed is scanned again anyway.
+    #[serde(default)]
+    refresh: bool,
+    /// Only in this scope.
+    scope: Option<ScopeName>,
+    /// Only this client's.
+    client: Option<ClientName>,
+    /// The `next_offset` of the page before.
+    #[serde(default)]
+    offset: usize,
+}
+
+impl Tool for ListInstalled {
+    const NAME: &str = "skillsmp_list_installed";
+    const TITLE: &str = "List the installed skills";
+    const EFFECT: Effect = Effect::Reads;
+    const PATH: PathUse = PathUse::None;
+
+    async fn run(self, here: &Workplace) -> Result<Value> {
+        let deadline = Some(Instant::now() + TIME_TO_LIST);
+        let inventory = here.library()?.list(selection(self.scope, self.client), self.refresh, deadline)?;
+        let mut answer = value(&Inventory { skills: Vec::new(), ..inventory });
+        put_page(&mut answer, "skills", &inventory.skills, self.offset);
+        if inventory.partial {
+            answer["next"] = "Some are still being scanned. Call again, without `refresh`.".into();
+        }
+        Ok(answer)
+    }
+}
+
+/// Scans each skill that is new or has changed, so that a listing finds the work done. It polls, as `scan --watch` does.
+#[derive(Deserialize, JsonSchema)]
+pub(super) struct Watch {}
+
+impl Tool for Watch {
+    const NAME: &str = "watch_skills";
+    const TITLE: &str = "Watch the installed skills";
+    const EFFECT: Effect = Effect::Reads;
+
+    async fn run(self, here: &Workplace) -> Result<Value> {
+        let (library, mut waiting) = (here.library()?, usize::MAX);
+        loop {
+            let start = Instant::now();
+            let inventory = library.list(Selection::default(), false, Some(start + TIME_OF_A_ROUND))?;
+            let before =
+                std::mem::replace(&mut waiting, inventory.skills.iter().filter(|it| it.scanned.is_none()).count());
+            let is_catching_up = waiting > 0 && waiting != before;
+            let pause = (start.elapsed() * PAUSE_PER_LOOK).clamp(PAUSE, LONGEST_PAUSE);
+            tokio::time::sleep(if is_catching_up { Duration::from_millis(1) } else { pause }).await;
+        }
+    }
+}
