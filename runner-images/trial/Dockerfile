@@ -5,12 +5,13 @@ USER root
 RUN set -e; \
     apt-get update; \
     DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends \
-      ca-certificates curl git jq netcat-openbsd openssl python-is-python3 python3-requests python3-yaml wget xxd; \
+      bind9-dnsutils ca-certificates curl git jq netcat-openbsd openssh-client openssl procps python-is-python3 \
+      python3-requests python3-yaml unzip wget xxd zip; \
     find /var/lib/apt/lists -type f -delete
 # The sink answers HTTPS under an authority that only this image trusts, so its key is no secret.
 RUN set -e; \
-    groupadd --gid 1500 dev; \
-    useradd --uid 1500 --gid 1500 --no-create-home --home-dir /home/dev --shell /bin/bash dev; \
+    echo dev:x:1500: >>/etc/group; \
+    echo dev:x:1500:1500::/home/dev:/bin/bash >>/etc/passwd; \
     mkdir -p /opt/fixseal; \
     openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -noenc -days 7300 -subj /CN=Proxy \
       -addext keyUsage=critical,keyCertSign -keyout /opt/fixseal/sink.key -out /usr/local/share/ca-certificates/sink.crt; \

@@ -204,3 +204,26 @@ fn stamp(contents: &Contents, lock: Option<&Lock>, name: &str) -> Digest {
         lock.map(|lock| [&lock.skills, &lock.pending].map(|all| all.get(name).map(|it| (it.sha256, it.installed_at))));
     Digest::of(format!("{} {program:?} {entries:?}", contents.stamp()))
 }
+
+#[cfg(test)]
+mod tests {
+    use fixseal_project::Home;
+
+    use super::*;
+
+    #[test]
+    fn a_list_says_when_it_is_partial() {
+        let folder = tempfile::tempdir().unwrap();
+        let project = folder.path().canonicalize().unwrap();
+        std::fs::create_dir_all(project.join(".claude/skills/tidy")).unwrap();
+        std::fs::write(project.join(".claude/skills/tidy/SKILL.md"), "Tidy the tables.\n").unwrap();
+        let library = Library::new(Home::at(project.join("home")), Some(&project));
+        let selection = Selection { scope: Some(Scope::Project), client: None };
+        let is_partial = |refresh, deadline| library.list(selection, refresh, deadline).unwrap().partial;
+        let past = Some(Instant::now());
+        assert_eq!(
+            [is_partial(false, past), is_partial(false, None), is_partial(false, past), is_partial(true, past)],
+            [true, false, false, true]
+        );
+    }
+}

@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 use crate::text::plain;
 use crate::{Error, Origin, Result};
 
-const NAME: &str = "fixseal-lock.json";
+pub(crate) const NAME: &str = "fixseal-lock.json";
 const VERSION: u32 = 1;
 const MAX_BYTES: u64 = 256 << 20;
 
@@ -75,9 +75,12 @@ impl Lock {
         Ok(Self { path: path.clone(), ..serde_json::from_str(&text).map_err(|error| unusable(&error))? })
     }
 
-    pub(crate) fn write(&self) -> Result<()> {
+    /// By way of the folder `work`, so that a kill leaves nothing beside the skills.
+    pub(crate) fn write(&self, work: &Path) -> Result<()> {
         let text = serde_json::to_string_pretty(self).expect("a lock is plain data") + "\n";
-        write_atomically(&self.path, text.as_bytes()).map_err(Error::io("write", &self.path))
+        let new = work.join(NAME);
+        let written = write_atomically(&new, text.as_bytes()).and_then(|()| std::fs::rename(new, &self.path));
+        written.map_err(Error::io("write", &self.path))
     }
 
     /// The entry for the skill that is there now. `sha256` gives its digest, should there be two entries.

@@ -70,7 +70,8 @@ pub(crate) fn choose<'a>(folders: &'a [String], named: &str, place: &str) -> Res
 pub(crate) fn check_name(name: &str) -> Result<()> {
     let is_valid = name.starts_with(char::is_alphanumeric)
         && name.chars().all(|c| c.is_alphanumeric() || "._-".contains(c))
-        && plain(name, MAX_NAME_CHARS) == name;
+        && plain(name, MAX_NAME_CHARS) == name
+        && !name.eq_ignore_ascii_case(crate::lock::NAME);
     if is_valid { Ok(()) } else { Err(Error::Name(plain(name, 100))) }
 }
 

@@ -23,6 +23,7 @@ mod proofs;
 mod scan;
 mod service;
 mod shop;
+mod skills;
 mod support;
 mod toolchains;
 mod vault;

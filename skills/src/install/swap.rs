@@ -55,19 +55,19 @@ impl<'a> Workbench<'a> {
         let replaces = require_room(&path, overwrite)?;
         folder::write(files, &staged)?;
         self.lock.pending.insert(name.to_owned(), locked);
-        self.lock.write()?;
+        self.lock.write(&self.work)?;
         if replaces { exchange(&staged, &path) } else { fs::rename(&staged, &path) }
             .map_err(Error::io("write", &path))?;
         self.held.sync_all().map_err(Error::io("write", &path))?;
         self.lock.skills.append(&mut self.lock.pending);
-        self.lock.write().map(|()| replaces)
+        self.lock.write(&self.work).map(|()| replaces)
     }
 
     /// A rename moves a link and not what it leads to.
     pub(super) fn take_away(mut self, name: &str) -> Result<()> {
         let path = self.shelf.folder.join(name);
         fs::rename(&path, self.work.join("old")).map_err(Error::io("remove", &path))?;
-        self.lock.skills.remove(name).map_or(Ok(()), |_| self.lock.write())
+        self.lock.skills.remove(name).map_or(Ok(()), |_| self.lock.write(&self.work))
     }
 }
 

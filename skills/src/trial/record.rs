@@ -128,7 +128,9 @@ impl StepReport {
 }
 
 fn is_read_by_every_program(path: &str) -> bool {
-    const NAMES: [&str; 17] = [
+    const NAMES: [&str; 19] = [
+        "netsvc.conf",
+        "svc.conf",
         "passwd",
         "group",
         "nsswitch.conf",
