@@ -35,7 +35,7 @@ pub(crate) enum Command {
     Findings(findings::FindingsArgs),
     /// Tell all about one finding or rule
     Explain(findings::ExplainArgs),
-    /// Write and prove the fix for one finding
+    /// Write and prove the fix for one finding, or store a leaked key in the vault
     Fix(scan::FixArgs),
     /// Take in another scanner's findings
     Import(agent::ImportArgs),

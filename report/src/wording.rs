@@ -166,6 +166,12 @@ pub(crate) fn next_steps(report: &Report) -> Vec<String> {
              `fixseal context {id} --stage fix` gives a coding agent the failing test."
         ));
     }
+    if let Some(finding) = active().find(|it| it.id.starts_with("SL-")).filter(|_| report.notes.is_empty()) {
+        steps.push(format!(
+            "In your own project, `fixseal fix {}` stores a leaked key in the vault.",
+            finding.finding_id
+        ));
+    }
     if let Some(finding) = active().find(|it| it.fix.as_ref().is_some_and(|_| it.proof_id.is_none())) {
         steps.push(format!("`fixseal prove --finding {}` proves the proposed fix.", finding.finding_id));
     }

@@ -17,6 +17,10 @@ impl Finding {
                 Status::Suppressed => {
                     format!("{id} is suppressed by a verdict, and no longer counts. Tell the user why.")
                 }
+                _ if self.category == crate::Category::Secrets => format!(
+                    "{id} is a secret that is written out. Do not read it. Run `fixseal fix {id}`, which stores it in the \
+                     vault, and tell the user to rotate it."
+                ),
                 Status::Open => format!("{id} is open. To judge it, get {reason}."),
                 Status::Unverified => format!(
                     "{id} is unverified and still counts. Read more of the project or ask the user, and record a new \

@@ -141,8 +141,10 @@ pub(crate) async fn audit(args: AuditArgs, context: &Context) -> anyhow::Result<
 pub(crate) async fn fix(args: FixArgs, context: &Context) -> anyhow::Result<Reply> {
     context.choose_site(&args.remote).await?;
     let auditor = auditor(context)?;
-    auditor.finding(&args.id)?;
-    let report = if args.hosted {
+    let report = if let Some((mut report, secrets)) = auditor.leaked(&args.id)? {
+        super::secret::leaked::keep(&mut report, secrets, &args.remote.server, context).await?;
+        report
+    } else if args.hosted {
         let model = Model::configured(&context.home()?)?;
         in_docker(context, async |rig| auditor.fix_hosted(&args.id, args.apply, &model, &rig).await).await?
     } else {

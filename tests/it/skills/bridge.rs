@@ -55,7 +55,9 @@ fn the_skills_tools_take_what_users_give_and_answer_as_the_commands_do() {
 #[test]
 fn the_bridge_scans_installed_skills_unasked_and_again_when_one_changes() {
     let scene = Scene::with(&[]);
-    for n in 0..120 { scene.user.write(&[(&format!("../user/.claude/skills/s{n:03}/SKILL.md"), PAGE)]); }
+    for n in 0..120 {
+        scene.user.write(&[(&format!("../user/.claude/skills/s{n:03}/SKILL.md"), PAGE)]);
+    }
     let mut client = client(&scene);
     let scans = || {
         let files = fs::read_dir(scene.user.beside("home/skills/scans")).into_iter().flatten();

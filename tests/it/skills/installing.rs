@@ -119,7 +119,9 @@ fn a_kill_at_any_moment_leaves_the_old_skill_or_the_new_one_whole() {
     let scene = Scene::with(&[]);
     for version in ["one", "two"] {
         scene.user.write(&[(&format!("{version}/SKILL.md"), PAGE)]);
-        for n in 0..40 { scene.user.write(&[(&format!("{version}/{}/{n}.txt", n % 5), version)]); }
+        for n in 0..40 {
+            scene.user.write(&[(&format!("{version}/{}/{n}.txt", n % 5), version)]);
+        }
     }
     let start = Instant::now();
     let digests =

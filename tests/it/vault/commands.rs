@@ -100,3 +100,20 @@ fn a_notice_is_sent_after_the_command_has_ended() {
     assert!(webhook.requests.recv().unwrap().contains("reveal KEY: ok (cli, m-1, "));
     release.send(()).unwrap();
 }
+
+#[test]
+fn fix_stores_a_leaked_key_once_and_says_to_rotate_it() {
+    let token = format!("ghp_{}", "q7Rz3Kw9Tb5x".repeat(3));
+    let code = format!("const releaseToken = '{token}';\n");
+    let user = User::with(&[("package.json", "{}"), ("src/release.js", &code)]).without_engine();
+    let id = user.run(&["scan"]).at("/findings/0/finding_id").to_owned();
+    for _ in 0..2 {
+        let fixed = user.run(&["fix", &id, "--apply"]);
+        assert!(fixed.at("/notes/0").contains("src/release.js:1 is now in the vault as RELEASE_TOKEN. Rotate it"));
+        assert!(fixed.code == 1 && !format!("{fixed:?}").contains(&token));
+    }
+    assert_eq!(
+        (secret(&user, "get RELEASE_TOKEN --reveal").at("/value"), user.read("src/release.js")),
+        (&*token, code)
+    );
+}

@@ -163,7 +163,8 @@ impl Operation for KeepLeaked {
         })?;
         let advice = format!(
             "The key at {place} is now in the vault as {0}. Rotate it: whoever has seen the file or its history has it. \
-             Then store the new one with `fixseal secret update {0} --value --set-tag leaked=`.",
+             Store the new one with `fixseal secret update {0} --value --set-tag leaked=`. Then take the old one out of the \
+             file, which is unchanged, and give your program the variable with `fixseal run --secret {0} -- COMMAND`.",
             secret.name
         );
         Ok(KeptLeak { secret, advice })

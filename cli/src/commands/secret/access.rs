@@ -24,7 +24,7 @@ pub(crate) struct AccessArgs {
     claims: ClaimArgs,
 }
 
-#[derive(clap::Args)]
+#[derive(clap::Args, Default)]
 pub(crate) struct ClaimArgs {
     /// The model that is asking for secrets, for the rules and the log
     #[arg(long, global = true, value_name = "NAME", env = "FIXSEAL_MODEL")]

@@ -5,6 +5,7 @@ mod changes;
 pub(crate) mod grant;
 mod guards;
 mod key;
+pub(crate) mod leaked;
 mod oversight;
 mod reading;
 pub(crate) mod run;
