@@ -106,7 +106,9 @@ impl Item {
 /// The skill in a folder, or beside a `SKILL.md`. All of it is read, or none.
 pub(crate) fn skill_at(path: &Path) -> Result<Skill> {
     let mut top = path.canonicalize().map_err(Error::io("find", path))?;
-    if !top.is_dir() && !(top.file_name().and_then(OsStr::to_str).is_some_and(is_entry) && top.pop()) {
+    if top.is_file() && top.file_name().and_then(OsStr::to_str).is_some_and(is_entry) {
+        top.pop();
+    } else if !top.is_dir() {
         return Err(Error::Usage(format!("{} is not a folder; if it is an archive, unpack it", path.display())));
     }
     let Contents { items, problems } = Contents::list(&top);

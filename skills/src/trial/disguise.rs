@@ -16,8 +16,10 @@ const MAX_BYTES: usize = 256 << 20;
 const MAX_UNPACKED_BYTES: u64 = 32 << 20;
 const MAX_STREAMS: usize = 200;
 
-/// Each takes off one disguise. What was not in that disguise comes out as noise.
-const UNDOINGS: [(&str, fn(&[u8]) -> Vec<u8>); 7] = [
+/// Takes off one disguise. What was not in that disguise comes out as noise.
+type Undo = fn(&[u8]) -> Vec<u8>;
+
+const UNDOINGS: [(&str, Undo); 7] = [
     ("base64", |bytes| unpack_digits(bytes, 6, base64_digit)),
     ("hex", |bytes| unpack_digits(bytes, 4, |byte| char::from(byte).to_digit(16))),
     ("escapes", |bytes| percent_decode(&replace_escapes(bytes)).collect()),
