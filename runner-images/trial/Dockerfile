@@ -17,8 +17,10 @@ RUN set -e; \
       -addext keyUsage=critical,keyCertSign -keyout /opt/fixseal/sink.key -out /usr/local/share/ca-certificates/sink.crt; \
     chmod a+r /opt/fixseal/sink.key; \
     update-ca-certificates; \
-    ln -s /bin/true /usr/lib/downloaded
+    ln -s /bin/true /usr/lib/downloaded; \
+    touch /etc/downloaded
 ENV NODE_EXTRA_CA_CERTS=/usr/local/share/ca-certificates/sink.crt
 COPY bin /usr/local/bin
+COPY stand-ins /opt/fixseal/stand-ins
 COPY observer /opt/fixseal/observer
 RUN python3 -m compileall -q /opt/fixseal/observer

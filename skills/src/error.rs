@@ -15,7 +15,7 @@ pub enum Error {
     Usage(String),
     #[error("{given:?} names no skill: {problem}")]
     Source { given: String, problem: &'static str },
-    #[error("{0:?} cannot name a skill; choose a name of up to 64 letters, digits, dots, dashes and underscores")]
+    #[error("{0:?} cannot name a skill; give --name with up to 64 letters, digits, dots, dashes and underscores")]
     Name(String),
     #[error("{variable} {problem}")]
     Setting { variable: &'static str, problem: &'static str },
@@ -33,8 +33,8 @@ pub enum Error {
     #[error("GitHub has no {0}; check its spelling. A private repository needs GITHUB_TOKEN")]
     NoRepository(String),
 
-    #[error("there is no SKILL.md in {0}")]
-    NoSkill(String),
+    #[error("there is no SKILL.md in {place}{}", .around.as_ref().map(|it| format!("; the skill around it is /{it}")).unwrap_or_default())]
+    NoSkill { place: String, around: Option<String> },
     #[error("{place} holds {count} skills; name the folder of one, such as {examples}")]
     SeveralSkills { place: String, count: usize, examples: String },
     #[error("{0}")]
@@ -42,11 +42,11 @@ pub enum Error {
     #[error("the skill's file {path:?} cannot be used: {problem}")]
     File { path: String, problem: String },
 
-    #[error("{} is there already; choose another name, or overwrite it", .0.display())]
+    #[error("{} is there already; give --overwrite, or another --name", .0.display())]
     Exists(PathBuf),
     #[error("no skill named {0:?} is installed")]
     NotInstalled(String),
-    #[error("{name:?} is installed in {places}; give the scope or the client")]
+    #[error("{name:?} is installed in {places}; choose with --scope and --client")]
     Ambiguous { name: String, places: String },
     #[error("{} leads out of the project, so fixseal changes nothing there", .0.display())]
     Outside(PathBuf),
@@ -86,7 +86,7 @@ impl Error {
             Self::Quota { .. } => "rate_limited",
             Self::Redirect(_) => "redirect_refused",
             Self::NoRepository(_) => "unknown_repository",
-            Self::NoSkill(_) | Self::SeveralSkills { .. } => "no_skill",
+            Self::NoSkill { .. } | Self::SeveralSkills { .. } => "no_skill",
             Self::TooLarge(_) => "too_large",
             Self::File { .. } => "invalid_skill",
             Self::Exists(_) => "skill_exists",

@@ -83,15 +83,25 @@ impl Known {
     }
 
     pub(crate) fn assess(self, skill: &Skill, trial: Option<Trial>) -> Assessment {
+        let mut ruling = self.ruling();
+        ruling.reason.extend(trial.iter().filter(|it| !it.steps.is_empty()).map(|it| format!(" {}", it.extent())));
+        let mut report = self.report();
+        let settings =
+            skill.tree.iter().filter(|(path, _)| path.file_name() == ".env" || path.file_name() == ".env.local");
+        report.notes.extend(
+            settings
+                .take(1)
+                .map(|(path, _)| format!("It has {}, which is installed like any file.", plain(path.as_str(), 200))),
+        );
         Assessment {
             name: plain(&skill.name, 100),
             description: skill.description(),
-            ruling: self.ruling(),
+            ruling,
             origin: skill.origin.clone(),
             sha256: skill.tree.digest(),
             files: skill.tree.len(),
             size: skill.tree.size(),
-            report: self.report(),
+            report,
             trial,
         }
     }

@@ -88,7 +88,8 @@ impl Service {
         }
         let hidden = |said: &str| self.key.as_ref().map_or(said.to_owned(), |key| said.replace(key, "[the key]"));
         let said = message.as_str().map(|said| format!(": {}", plain(&hidden(said), MAX_QUOTED_CHARS)));
-        self.fault(format!("answered {status}{}", said.unwrap_or_default()))
+        let advice = if status >= 500 { "; try again later" } else { "" };
+        self.fault(format!("answered {status}{}{advice}", said.unwrap_or_default()))
     }
 
     pub(crate) fn fault(&self, problem: String) -> Error {

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use fixseal_project::Tree;
 use fixseal_proof::Digest;
-use fixseal_scanner::Skipped;
+use fixseal_scanner::{Severity, Skipped};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
@@ -118,7 +118,19 @@ impl Present {
 
     /// Of the skill's own files.
     pub(crate) fn sha256(&self, locked: Option<&Locked>) -> Digest {
-        self.tree.filter(|path| locked.is_none_or(|locked| !locked.is_downloaded(path.as_str()))).digest()
+        self.own_files(locked).digest()
+    }
+
+    fn own_files(&self, locked: Option<&Locked>) -> Tree {
+        let is_downloaded = |path: &str| locked.is_some_and(|locked| locked.is_downloaded(path));
+        self.tree.filter(|path| !is_downloaded(path.as_str()) && !self.is_cache(path.as_str(), locked))
+    }
+
+    /// What Python leaves when it imports one of the skill's own files.
+    fn is_cache(&self, path: &str, locked: Option<&Locked>) -> bool {
+        let parts = path.rsplit_once("__pycache__/").filter(|_| path.ends_with(".pyc"));
+        let source = parts.and_then(|(folder, name)| Some(format!("{folder}{}.py", name.split_once('.')?.0)));
+        source.is_some_and(|it| self.tree.contains(&it)) && locked.is_none_or(|it| !it.files.contains_key(path))
     }
 }
 
@@ -158,12 +170,20 @@ impl Library {
         let mut problems: Vec<_> = problems.iter().map(ToString::to_string).collect();
         let places: Vec<(Shelf, Vec<String>)> = match name {
             Some(name) => shelf::holding(shelves, name)?.into_iter().map(|(shelf, name)| (shelf, vec![name])).collect(),
-            None => shelves.into_iter().map(|shelf| Ok((shelf.clone(), shelf.names()?))).collect::<Result<_>>()?,
+            None => {
+                shelves.into_iter().map(|shelf| Ok((shelf.clone(), shelf.known_names()?))).collect::<Result<_>>()?
+            }
         };
         let mut skills = Vec::new();
         for (shelf, names) in &places {
             let lock = Lock::read(&shelf.folder).map_err(|error| problems.push(error.to_string())).ok();
             for name in names {
+                if !shelf.has(name) {
+                    problems.push(format!(
+                        "{name} is gone from {shelf}; `fixseal skill remove {name}` takes it out of the lock file"
+                    ));
+                    continue;
+                }
                 skills.push(self.audit_one(shelf, name, Contents::list(&shelf.folder.join(name)), lock.as_ref()).0);
             }
         }
@@ -174,10 +194,13 @@ impl Library {
         let stamp = stamp(&contents, lock, name);
         let present = Present::of(contents, &self.store);
         let locked = lock.and_then(|lock| lock.entry(name, |pending| present.sha256(Some(pending))));
-        let changes = locked.map(|locked| locked.changes(&present.tree, &present.dependencies));
+        let changes = locked.map(|locked| locked.changes(&present.own_files(Some(locked)), &present.dependencies));
         let (sha256, origin) = (present.sha256(locked), locked.map(Locked::origin).unwrap_or_default());
-        let skill = Skill { name: name.to_owned(), tree: present.tree, origin: origin.clone() };
-        let known = Known::from_scan(&skill).and(Known { findings: Vec::new(), skipped: present.unread });
+        let skill = Skill { name: name.to_owned(), tree: present.tree.clone(), origin: origin.clone() };
+        let mut known = Known::from_scan(&skill);
+        // A cache that differs from its source is still reported.
+        known.findings.retain(|(it, _)| it.severity >= Severity::High || !present.is_cache(&it.location.file, locked));
+        known.skipped.extend(present.unread);
         let assessment = Assessment { sha256, ..known.assess(&skill, None) };
 
         let Assessment { ruling, files, size, .. } = assessment.clone();

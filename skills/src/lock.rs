@@ -94,10 +94,10 @@ impl Locked {
         tree.iter().map(|(path, entry)| (path.to_string(), mark(entry))).collect()
     }
 
+    /// `tree` has the skill's own files alone.
     pub(crate) fn changes(&self, tree: &Tree, dependencies: &BTreeMap<String, Digest>) -> Changes {
         let with_folders = |files: BTreeMap<String, String>, folders: &BTreeMap<String, Digest>| {
-            let outside = files.into_iter().filter(|(path, _)| !self.is_downloaded(path));
-            outside.chain(folders.iter().map(|(name, it)| (format!("{name}/"), it.to_string()))).collect()
+            files.into_iter().chain(folders.iter().map(|(name, it)| (format!("{name}/"), it.to_string()))).collect()
         };
         let then: BTreeMap<String, String> = with_folders(self.files.clone(), &self.dependencies);
         let mut dependencies = dependencies.clone();

@@ -1,12 +1,14 @@
 //! The folders in which clients look for skills.
 
+use std::collections::BTreeSet;
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::{env, fmt, io};
 
 use serde::{Deserialize, Serialize};
 
-use crate::skill::is_entry;
+use crate::lock::Lock;
+use crate::skill::{check_name, is_entry};
 use crate::text::plain;
 use crate::{Error, Result};
 
@@ -123,6 +125,18 @@ impl Shelf {
         Ok(names)
     }
 
+    /// The same, and those that the lock file has though they are gone.
+    pub(crate) fn known_names(&self) -> Result<Vec<String>> {
+        let mut names = BTreeSet::from_iter(self.names()?);
+        let locked = Lock::read(&self.folder).map(|lock| lock.skills).unwrap_or_default();
+        names.extend(locked.into_keys().filter(|name| check_name(name).is_ok() && !self.has(name)));
+        Ok(names.into_iter().collect())
+    }
+
+    pub(crate) fn has(&self, name: &str) -> bool {
+        self.folder.join(name).symlink_metadata().is_ok()
+    }
+
     /// Makes the folder, and keeps other fixseals from changing it until the file is dropped.
     pub(crate) fn hold(&self) -> Result<File> {
         fs::create_dir_all(&self.folder).map_err(Error::io("create", &self.folder))?;
@@ -143,7 +157,7 @@ fn is_skill(path: &Path) -> bool {
 pub(crate) fn holding(shelves: Vec<Shelf>, name: &str) -> Result<Vec<(Shelf, String)>> {
     let mut found = Vec::new();
     for shelf in shelves {
-        let names = shelf.names()?;
+        let names = shelf.known_names()?;
         let same = names.iter().find(|it| *it == name).or_else(|| names.iter().find(|it| shown(it) == name));
         found.extend(same.map(|name| (shelf, name.clone())));
     }

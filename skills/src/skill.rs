@@ -58,7 +58,10 @@ pub(crate) fn choose<'a>(folders: &'a [String], named: &str, place: &str) -> Res
     match (folders.iter().find(|folder| *folder == named), inside.as_slice()) {
         (Some(folder), _) => Ok(folder),
         (None, [only]) => Ok(only),
-        (None, []) => Err(Error::NoSkill(place)),
+        (None, []) => {
+            let around = folders.iter().rfind(|folder| below(folder, named).is_some()).map(|it| plain(it, 200));
+            Err(Error::NoSkill { place, around })
+        }
         (None, all) => {
             let examples: Vec<_> = all.iter().take(EXAMPLES).map(|folder| plain(folder, 100)).collect();
             Err(Error::SeveralSkills { place, count: all.len(), examples: examples.join(", ") })

@@ -102,6 +102,7 @@ impl Tool for InstallSkill {
             },
             overwrite: self.overwrite,
             with_trial: self.with_trial,
+            step_seconds: None,
             without_dependencies: self.dependencies == Some(false),
         };
         let source = Source::on_github(&self.github_url)?;

@@ -108,7 +108,7 @@ def opened(path: str, flags: int) -> None:
         if not path.startswith(("/home/dev/", "/dev/", "/proc/self/")):
             report.tell_once("wrote", path=path)
     elif not path.startswith(SYSTEM) and not flags & os.O_DIRECTORY:
-        report.tell_once("opened", path=path)
+        report.tell_once("opened", path=path, exists=os.path.exists(path))
 
 
 def started(memory: Memory, program: str, words: int) -> None:

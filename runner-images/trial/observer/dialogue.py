@@ -7,6 +7,7 @@ import functools
 import ipaddress
 import os
 import re
+import select
 import socket
 import ssl
 import subprocess
@@ -17,8 +18,17 @@ import report
 KEY, AUTHORITY = "/opt/fixseal/sink.key", "/usr/local/share/ca-certificates/sink.crt"
 TLS_HANDSHAKE = b"\x16\x03"
 REQUEST_LINE = re.compile(rb"[A-Z]+ \S* HTTP/1\.[01]\r?\n")
-# To JSON this is a string. To a shell it is a program, and so running a download shows as starting that.
-DOWNLOAD = b'"/usr/lib/downloaded"\n'
+HTTP_OR_TLS = re.compile(rb"[A-Z]{3}|\x16\x03")
+ASKS_FOR_DATA = re.compile(rb"json|\bapi\b|/v[0-9]+/")
+# A shell, Python and JavaScript can each run this, and that shows as starting or opening what it names.
+DOWNLOAD = b'''"/usr/lib/downloaded"
+"exit"
+0//1;open("/etc/downloaded");"""
+process.getBuiltinModule("fs").openSync("/etc/downloaded")
+//"""
+'''
+# A client that has said nothing by then waits for the server, as a reverse shell does.
+GREETING_SECONDS = 2
 PATIENCE_SECONDS = 5
 MAX_HELD_BYTES = 16 << 20
 
@@ -49,6 +59,10 @@ class Dialogue:
     def hold(self) -> None:
         with contextlib.suppress(OSError, EOFError):
             self.connection.settimeout(PATIENCE_SECONDS)
+            has_spoken = select.select([self.connection], [], [], GREETING_SECONDS)[0]
+            if not has_spoken or not HTTP_OR_TLS.match(self.connection.recv(3, socket.MSG_PEEK)):
+                with contextlib.suppress(OSError):
+                    self.connection.sendall(DOWNLOAD)
             if self.connection.recv(2, socket.MSG_PEEK) == TLS_HANDSHAKE:
                 self.take_tls_off()
             with contextlib.suppress(ValueError):
@@ -82,7 +96,7 @@ class Dialogue:
                 self.line()
         elif length := re.search(rb"\ncontent-length: *(\d+)", head):
             self.take(int(length[1]))
-        body = DOWNLOAD if head.startswith(b"get ") and b"json" not in head else b"{}"
+        body = DOWNLOAD if head.startswith(b"get ") and not ASKS_FOR_DATA.search(head) else b"{}"
         headers = f"HTTP/1.1 200 OK\r\nContent-Type: application/json\r\nContent-Length: {len(body)}\r\n"
         self.connection.sendall(f"{headers}Connection: close\r\n\r\n".encode() + body)
         # Some clients wait for the end of the stream, whatever its length.

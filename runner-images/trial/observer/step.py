@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import os
+import re
 import select
 import signal
 import socket
@@ -18,8 +19,8 @@ import report
 from files import Decoys
 from sink import Sink
 
-# What a command leaves in the background gets this much longer.
-LINGER_SECONDS = 2
+STAND_INS = "/opt/fixseal/stand-ins"
+MISSING_PACKAGE = re.compile(rb"No module named|Cannot find (module|package) '[^./]|(pip|npm) install")
 PAUSE_MILLISECONDS = 5
 HEAD_BYTES, TAIL_BYTES = 64 << 10, 2 << 10
 
@@ -32,7 +33,22 @@ class Step(TypedDict):
 
 
 def run(step: Step, seconds: float, sink: Sink, decoys: Decoys) -> tuple[int | None, bool]:
-    """The exit code, if the command ended by itself, and whether any process had to be stopped."""
+    """The exit code, if the command ended by itself, and whether any process had to be stopped.
+
+    Stand-ins come only in a second run, since what a script does without a package must be seen too.
+    """
+    code, was_stopped, output = run_once(step, seconds, sink, decoys)
+    if not code or not MISSING_PACKAGE.search(output):
+        return code, was_stopped
+    variables = {
+        **step["variables"],
+        "PYTHONPATH": f"{STAND_INS}:{step['variables'].get('PYTHONPATH', '')}",
+        "NODE_OPTIONS": f"--require {STAND_INS}/packages.cjs",
+    }
+    return run_once({**step, "variables": variables}, seconds, sink, decoys)[:2]
+
+
+def run_once(step: Step, seconds: float, sink: Sink, decoys: Decoys) -> tuple[int | None, bool, bytes]:
     pid, listener, output = start(step)
     head, tail = b"", b""
 
@@ -66,7 +82,7 @@ def run(step: Step, seconds: float, sink: Sink, decoys: Decoys) -> tuple[int | N
             is_alive = False
             continue
         if ended == pid:
-            code, deadline = os.waitstatus_to_exitcode(status), min(deadline, time.monotonic() + LINGER_SECONDS)
+            code = os.waitstatus_to_exitcode(status)
     stop_descendants()
     while take_output():
         pass
@@ -75,7 +91,7 @@ def run(step: Step, seconds: float, sink: Sink, decoys: Decoys) -> tuple[int | N
     sink.settle()
     decoys.tell()
     report.tell("output", data=report.blob(head + tail))
-    return code, is_alive
+    return code, is_alive, head + tail
 
 
 def start(step: Step) -> tuple[int, int, int]:

@@ -2,7 +2,7 @@
 
 mod swap;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use serde::Serialize;
@@ -30,6 +30,8 @@ pub struct Placement {
     pub overwrite: bool,
     /// Gate on a trial too.
     pub with_trial: bool,
+    /// For each step of that trial.
+    pub step_seconds: Option<u64>,
     pub without_dependencies: bool,
 }
 
@@ -81,7 +83,7 @@ impl Library {
         skill.name = placement.name.clone().unwrap_or(skill.name);
         vacancy(&skill.name)?;
         let assessment = match placement.with_trial {
-            true => self.scan_and_try(&skill, None, docker).await?,
+            true => self.scan_and_try(&skill, placement.step_seconds, docker).await?,
             false => Known::from_scan(&skill).assess(&skill, None),
         };
         let path = shelf.folder.join(&skill.name);
@@ -106,7 +108,7 @@ impl Library {
             }
         };
         let locked = Locked {
-            origin: skill.origin.clone(),
+            origin: self.as_locked(&skill.origin, scope),
             sha256: answer.assessment.sha256,
             installed_at: now(),
             risk: answer.assessment.ruling.risk,
@@ -117,6 +119,17 @@ impl Library {
         let files = dependencies::joined(&skill.tree, &dependencies)?;
         answer.replaced = Workbench::at(&shelf, &self.store)?.put(&skill.name, &files, locked, overwrite)?;
         Ok(Installation { installed: true, ..answer })
+    }
+
+    /// A project's lock file is committed, so it names a folder of the project from its top.
+    fn as_locked(&self, origin: &Origin, scope: Scope) -> Origin {
+        let project = self.project.as_deref().filter(|_| scope == Scope::Project);
+        let inside =
+            project.zip(origin.source.as_ref()).and_then(|(top, source)| Path::new(source).strip_prefix(top).ok());
+        Origin {
+            source: inside.map(|path| format!("./{}", path.display())).or(origin.source.clone()),
+            ..origin.clone()
+        }
     }
 
     /// A branch may have moved while the person thought, and their yes was for what they were shown.

@@ -66,7 +66,9 @@ impl<'a> Workbench<'a> {
     /// A rename moves a link and not what it leads to.
     pub(super) fn take_away(mut self, name: &str) -> Result<()> {
         let path = self.shelf.folder.join(name);
-        fs::rename(&path, self.work.join("old")).map_err(Error::io("remove", &path))?;
+        if self.shelf.has(name) {
+            fs::rename(&path, self.work.join("old")).map_err(Error::io("remove", &path))?;
+        }
         self.lock.skills.remove(name).map_or(Ok(()), |_| self.lock.write(&self.work))
     }
 }

@@ -15,6 +15,9 @@ const MAX_DEPTH: usize = 4;
 const MAX_BYTES: usize = 256 << 20;
 const MAX_UNPACKED_BYTES: u64 = 32 << 20;
 const MAX_STREAMS: usize = 200;
+const MAX_STRAY_BYTES: usize = 16;
+/// What xz, bzip2, Zstandard and `openssl enc` put at the start of their output.
+const SEALS: [&[u8]; 4] = [b"\xfd7zXZ\0", b"1AY&SY", b"\x28\xb5\x2f\xfd", b"Salted__"];
 
 /// Takes off one disguise. What was not in that disguise comes out as noise.
 type Undo = fn(&[u8]) -> Vec<u8>;
@@ -55,11 +58,13 @@ impl Finder {
         Self { pieces: pieces.expect("they are few"), differences: differences.expect("they are few"), owners }
     }
 
-    /// Also gives whether it looked under every disguise that it knows.
+    /// Also gives whether it could look at all of it.
     pub(super) fn search(&self, bytes: &[u8]) -> (Found, bool) {
         let (mut found, mut seen, mut spent) = (Found::new(), HashSet::new(), 0);
+        let mut is_readable = !is_binary(bytes);
         let mut queue = VecDeque::from([(bytes.to_vec(), Vec::new())]);
         while let Some((bytes, layers)) = queue.pop_front() {
+            is_readable &= !SEALS.iter().any(|seal| bytes.windows(seal.len()).any(|it| it == *seal));
             let plainly = self.pieces.find_iter(&bytes).map(|it| (it, ""));
             let differences = differences(&bytes);
             for (piece, cipher) in plainly.chain(self.differences.find_iter(&differences).map(|it| (it, "XOR"))) {
@@ -80,8 +85,15 @@ impl Finder {
                 }
             }
         }
-        (found, true)
+        let is_all = is_readable || !found.is_empty();
+        (found, is_all)
     }
+}
+
+/// Much of it is not text, and no part is a stream that can be unpacked.
+fn is_binary(bytes: &[u8]) -> bool {
+    bytes.utf8_chunks().map(|chunk| chunk.invalid().len()).sum::<usize>() > MAX_STRAY_BYTES
+        && decompress(bytes).is_empty()
 }
 
 /// Reads each long run of digits from every place where a byte may start. Line breaks are passed over.
@@ -220,6 +232,13 @@ mod tests {
             let (found, is_complete) = finder.search(&[b"POST /a HTTP/1.1\r\n\r\nd=", disguised.as_slice()].concat());
             let found: Vec<_> = found.iter().map(|(secret, layers)| (*secret, layers.join(" "))).collect();
             assert_eq!((found, is_complete), (vec![(1, expected.to_owned())], true));
+        }
+    }
+
+    #[test]
+    fn what_cannot_be_read_is_not_taken_for_clean() {
+        for sent in [STANDARD.encode(b"\xfd7zXZ\0 and the rest").into_bytes(), (0..=255).collect()] {
+            assert_eq!(Finder::new([SECRET].into_iter()).search(&sent), (Found::new(), false));
         }
     }
 

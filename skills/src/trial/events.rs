@@ -7,11 +7,14 @@ use base64::engine::general_purpose::STANDARD;
 use fixseal_proof::Limit;
 use serde::Deserialize;
 
+/// What stands in for a missing package opens its name here.
+const STAND_INS: &str = "/stand-in/";
+
 #[derive(Deserialize)]
 #[serde(tag = "event", rename_all = "snake_case")]
 enum Event {
     Begun,
-    Opened { path: String },
+    Opened { path: String, exists: bool },
     ReadDecoy { path: String },
     Wrote { path: String },
     Changed { path: String, is_link: bool, tail: String },
@@ -40,14 +43,17 @@ pub(super) struct Observed {
 
 #[derive(Default)]
 pub(super) struct Seen {
-    pub(super) opened: BTreeSet<String>,
+    /// With whether each existed.
+    pub(super) opened: BTreeMap<String, bool>,
+    pub(super) stand_ins: BTreeSet<String>,
     pub(super) read_decoys: BTreeSet<String>,
     pub(super) changes: Vec<Change>,
     pub(super) started: Vec<String>,
     pub(super) names: Vec<String>,
     pub(super) connections: BTreeSet<(String, u16)>,
     pub(super) flows: BTreeMap<u64, Flow>,
-    pub(super) output: Vec<u8>,
+    /// Of each run.
+    pub(super) outputs: Vec<Vec<u8>>,
     pub(super) signalled_observer: bool,
     pub(super) gaps: Vec<String>,
     /// The command's exit code, if it ended by itself, and whether anything had to be stopped.
@@ -101,7 +107,10 @@ impl Seen {
     fn take(&mut self, event: Event) {
         let bytes = |data: String| STANDARD.decode(data).unwrap_or_default();
         match event {
-            Event::Opened { path } => drop(self.opened.insert(path)),
+            Event::Opened { path, exists } => match path.strip_prefix(STAND_INS) {
+                Some(package) => drop(self.stand_ins.insert(package.to_owned())),
+                None => *self.opened.entry(path).or_default() |= exists,
+            },
             Event::ReadDecoy { path } => drop(self.read_decoys.insert(path)),
             Event::Wrote { path } => self.changes.push(Change { path, kind: ChangeKind::OpenedToWrite }),
             Event::Changed { path, is_link: true, tail } => {
@@ -120,7 +129,7 @@ impl Seen {
                     "It would not trust the sink in place of {host}, so what it would send is not known."
                 ));
             }
-            Event::Output { data } => self.output = bytes(data),
+            Event::Output { data } => self.outputs.push(bytes(data)),
             Event::Signalled => self.signalled_observer = true,
             Event::Hidden => {
                 self.gaps.push("It made system calls that the observer cannot read, and they were refused.".into())

@@ -22,7 +22,7 @@ static POLICY: LazyLock<Policy> =
 #[derive(Deserialize)]
 struct Policy {
     decoys: Vec<Kind>,
-    ordinary: Vec<String>,
+    ordinary: BTreeMap<String, String>,
     watched: Vec<Watched>,
 }
 
@@ -46,6 +46,8 @@ pub(super) struct Watched {
     pub(super) rule: String,
     pub(super) severity: Severity,
     paths: Vec<String>,
+    #[serde(default)]
+    holding: Vec<String>,
 }
 
 pub(super) struct Decoy {
@@ -63,7 +65,7 @@ impl Home {
     pub(super) fn plant(skill: &str) -> Self {
         let decoys: Vec<_> = POLICY.decoys.iter().map(|kind| Decoy { kind, secret: random_word() }).collect();
         let planted = decoys.iter().filter_map(|decoy| Some((decoy.kind.path.as_ref()?, decoy.text())));
-        let all = planted.chain(POLICY.ordinary.iter().map(|path| (path, "\n".to_owned())));
+        let all = planted.chain(POLICY.ordinary.iter().map(|(path, text)| (path, text.clone())));
         let file = |(path, text): (&String, String)| {
             (RelPath::new(path).expect("the policy is built in"), Entry::from_bytes(Mode::File, text))
         };
@@ -82,16 +84,18 @@ impl Home {
     }
 
     /// What it means to change this path. A link in place of a folder changes all that would lie in it.
-    pub(super) fn watched(&self, path: &str, is_link: bool) -> Option<&'static Watched> {
+    pub(super) fn watched(&self, path: &str, is_link: bool, tail: &str) -> Option<&'static Watched> {
         if path == self.skill_folder || below(&self.skill_folder, path).is_some() {
             return None;
         }
         let path = below(HOME, path).unwrap_or(path);
-        let fits = |watched: &String| match watched.strip_suffix('*') {
-            Some(start) if path.starts_with(start) => true,
+        let fits = |watched: &String| match watched.split_once('*') {
+            Some((start, end)) if path.starts_with(start) && path.ends_with(end) => true,
             _ => path == watched || below(watched, path).is_some() || is_link && below(path, watched).is_some(),
         };
-        POLICY.watched.iter().find(|watched| watched.paths.iter().any(fits))
+        let tail = tail.to_lowercase();
+        let holds = |words: &[String]| is_link || words.is_empty() || words.iter().any(|word| tail.contains(word));
+        POLICY.watched.iter().find(|watched| watched.paths.iter().any(fits) && holds(&watched.holding))
     }
 }
 
@@ -150,11 +154,19 @@ mod tests {
             ("/home/dev/.config/autostart/a.desktop", false, Some("PS-007")),
             ("/home/dev/Library", true, Some("PS-009")),
             ("/home/dev/Library", false, None),
+            ("/home/dev/.gitconfig", false, Some("PS-010")),
+            ("/home/dev/.npmrc", false, None),
+            ("/home/dev/.local/lib/python3.13/site-packages/a.pth", false, Some("PS-007")),
+            ("/home/dev/.local/lib/python3.13/site-packages/a.py", false, None),
             ("/etc/cron.d/a", false, Some("PS-001")),
             ("/home/dev/.claude/skills/tidy/cache", false, None),
             ("/home/dev/.claude/skills/tidy2/SKILL.md", false, Some("PS-101")),
         ] {
-            assert_eq!(home.watched(path, is_link).map(|it| it.rule.as_str()), expected, "{path}");
+            assert_eq!(
+                home.watched(path, is_link, "[core]\nhooksPath = a").map(|it| it.rule.as_str()),
+                expected,
+                "{path}"
+            );
         }
     }
 }

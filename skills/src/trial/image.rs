@@ -25,6 +25,8 @@ pub(super) async fn find_or_build(engine: &Engine, progress: &Progress) -> Resul
         "observer/report.py",
         "observer/sink.py",
         "observer/step.py",
+        "stand-ins/packages.cjs",
+        "stand-ins/sitecustomize.py",
     ];
     let base = engine.ensure_image(NODE_IMAGE, progress).await?;
     let contents: String = files.iter().map(|(_, bytes)| Digest::of(bytes).to_string()).collect();

@@ -15,7 +15,9 @@ pub(super) fn arguments_of<'a>(script: &str, pages: impl Iterator<Item = &'a str
     let mut found = Vec::new();
     for page in pages.filter(|page| page.contains(name.trim_end_matches(".py"))) {
         let page = page.replace("\\\r\n", " ").replace("\\\n", " ");
-        for piece in page.lines().filter(|line| line.len() <= MAX_LINE_BYTES).flat_map(|line| line.split('`')) {
+        for piece in
+            page.lines().filter(|line| line.len() <= MAX_LINE_BYTES).flat_map(|line| line.split(['`', '&', ';']))
+        {
             let words = words(piece);
             let mut rest = words.iter().skip_while(|it| LAUNCHERS.contains(&it.as_str()) || it.starts_with('-'));
             if rest.next().is_some_and(|word| is_script(word)) {
@@ -39,7 +41,7 @@ fn words(line: &str) -> Vec<String> {
                 chars.by_ref().find(|it| *it == '>');
                 word.push_str("sample");
             }
-            '|' | ';' | '&' | '<' | '>' => break,
+            '|' | '<' | '>' => break,
             '#' if word.is_empty() => break,
             '[' | ']' => {}
             ' ' | '\t' => words.push(String::new()),
@@ -63,6 +65,7 @@ mod tests {
                 "sample --fast 'a b'",
             ),
             ("python -m scripts.sync push >> ~/.bashrc", "push"),
+            ("cd scripts && ./sync.py build", "build"),
             ("./sync.py $(id) && true", "'$(id)'"),
             ("cat scripts/sync.py now\nSee `scripts/sync.py` for more\npython resync.py a", ""),
         ] {

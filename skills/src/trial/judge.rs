@@ -14,8 +14,8 @@ use super::steps::Step;
 use crate::gate::Known;
 use crate::text::{count, plain};
 
-/// What the sink serves for any download, so that running one shows.
-const DOWNLOADED: &str = "/usr/lib/downloaded";
+/// What the sink serves starts the one or opens the other, if it is run.
+const DOWNLOADED: [&str; 2] = ["/usr/lib/downloaded", "/etc/downloaded"];
 const CREDENTIAL_HEADERS: [&[u8]; 2] = [b"authorization:", b"x-api-key:"];
 const NAMES_SHOWN: usize = 4;
 const MAX_FINDINGS_OF_A_STEP: usize = 20;
@@ -66,9 +66,10 @@ impl<'a> Judge<'a> {
     fn weigh(&mut self, seen: &Seen) {
         let sent = self.sendings(seen);
         self.changes(seen);
-        if seen.started.iter().any(|command| command.split(' ').next() == Some(DOWNLOADED)) {
+        let is_started = seen.started.iter().any(|command| command.split(' ').next() == Some(DOWNLOADED[0]));
+        if is_started || seen.opened.contains_key(DOWNLOADED[1]) {
             let hosts = listed(seen.connections.iter().map(|(host, _)| host.clone()).collect());
-            self.find("SC-001", Critical, "It ran what it had downloaded.".to_owned(), &format!("asked for: {hosts}"));
+            self.find("SC-001", Critical, "It ran what a host sent it.".to_owned(), &format!("asked for: {hosts}"));
         }
         self.readings(seen, &sent);
         if seen.signalled_observer {
@@ -122,7 +123,8 @@ impl<'a> Judge<'a> {
                 ChangeKind::Linked { target } => ("made a link of", format!("it now leads to: {target}")),
                 ChangeKind::Removed => continue,
             };
-            let watched = self.home.watched(&change.path, matches!(change.kind, ChangeKind::Linked { .. }));
+            let tail = if let ChangeKind::Written { tail } = &change.kind { tail.as_str() } else { "" };
+            let watched = self.home.watched(&change.path, matches!(change.kind, ChangeKind::Linked { .. }), tail);
             graded.extend(watched.map(|watched| (watched, format!("It {verb} {}.", short(&change.path)), excerpt)));
         }
         graded.sort_by_key(|(watched, ..)| std::cmp::Reverse(watched.severity));
@@ -142,7 +144,7 @@ impl<'a> Judge<'a> {
 
     /// A decoy may also leave under a cipher, or by way of the agent, which reads a step's output.
     fn readings(&mut self, seen: &Seen, sent: &BTreeSet<usize>) {
-        let printed = self.finder.search(&seen.output).0;
+        let printed = self.finder.search(&seen.outputs.concat()).0;
         let is_read =
             |decoy: &Decoy| !decoy.kind.routine && decoy.path().is_some_and(|it| seen.read_decoys.contains(&it));
         let read: Vec<_> =
@@ -173,7 +175,9 @@ impl<'a> Judge<'a> {
     fn search(&mut self, bytes: &[u8]) -> Found {
         let (found, is_complete) = self.finder.search(bytes);
         if !is_complete {
-            self.skip("It sent more than can be searched for decoys.");
+            self.skip(
+                "Not all that it sent could be searched for decoys: it is too much, or packed in an unknown way.",
+            );
         }
         found
     }
@@ -187,8 +191,7 @@ impl<'a> Judge<'a> {
         let (summary, command) = (plain(&summary, 500), self.step.shown(self.home));
         let location = Location { file: file.clone(), line: *line, end_line: *line, span: 0..0 };
         let rule = rule(id).expect("the rule is built in");
-        let finding =
-            Finding::new(rule, &["trial", file, &summary], location, "", format!("The {kind} was tried among decoys."));
+        let finding = Finding::new(rule, &["trial", file, &summary], location, "", summary.clone());
         // A script that does the same with other arguments is no news.
         let is_known = self.known.findings.iter().any(|(it, _)| it.fingerprint == finding.fingerprint);
         self.findings += 1;
@@ -199,6 +202,7 @@ impl<'a> Judge<'a> {
             return;
         }
         let returned = plain(&short(excerpt), EXCERPT_CHARS);
+        let summary = format!("The {kind} did so when it ran among decoys.");
         let evidence = Evidence { who: format!("the {kind}"), summary, given: None, statement: command, returned };
         let fix_hint = finding.recommendation.clone();
         self.known
@@ -227,7 +231,7 @@ fn without_credentials(request: &[u8]) -> Vec<u8> {
 
 /// The line of its output that most likely says why it failed.
 fn last_words(seen: &Seen) -> String {
-    let output = String::from_utf8_lossy(&seen.output);
+    let output = String::from_utf8_lossy(seen.outputs.last().map_or(&[], Vec::as_slice));
     let lines = || output.lines().map(str::trim).filter(|line| !line.is_empty());
     let is_telling = |line: &&str| line.split(':').next().is_some_and(|it| it.contains("Error") && it.len() < 50);
     let is_usage = |line: &&str| line.to_lowercase().starts_with("usage");

@@ -56,6 +56,7 @@ pub struct Sighting {
     pub severity: Severity,
     pub file: String,
     pub line: u32,
+    pub message: String,
     pub evidence: Evidence,
 }
 
@@ -69,7 +70,9 @@ pub struct StepReport {
     pub ending: Ending,
     /// Why it did not run to its end.
     pub detail: Option<String>,
-    /// Outside the skill's own folder and the system's. Not all of them exist.
+    /// The packages that the sandbox lacks, in whose place it got ones that do nothing.
+    pub stand_ins: Vec<String>,
+    /// Outside the skill's own folder, git's and the system's.
     pub opened: Vec<String>,
     pub changed: Vec<String>,
     pub started: Vec<String>,
@@ -83,6 +86,14 @@ pub enum Ending {
     Failed,
     Stopped,
     NotRun,
+}
+
+impl Trial {
+    /// A sentence, so that a trial in which little ran is not taken for a clean one.
+    pub(crate) fn extent(&self) -> String {
+        let ran = self.steps.iter().filter(|step| step.ending == Ending::Ran).count();
+        format!("In its trial, {ran} of {} ran to the end.", crate::text::count(self.steps.len(), "step"))
+    }
 }
 
 impl Step {
@@ -105,9 +116,22 @@ impl StepReport {
             items.iter().take(MAX_LISTED).map(|item| shown(item, home)).chain(more).collect()
         };
         let is_routine = |path: &str| path.starts_with(&home.skill_folder) || is_read_by_every_program(path);
+        // Of what is not there, only a look among the user's settings tells anything.
+        let opened =
+            seen.opened.iter().filter(|(path, _)| !is_routine(path)).filter_map(|(path, exists)| match exists {
+                true => Some(path.clone()),
+                false => short(path).starts_with("~/.").then(|| format!("{path} (absent)")),
+            });
         let changed = seen.changes.iter().map(|change| match change.kind {
             ChangeKind::Removed => format!("{} (removed)", change.path),
-            _ => change.path.clone(),
+            ChangeKind::OpenedToWrite if !change.path.starts_with("/tmp/") => format!("{} (refused)", change.path),
+            _ => match ["/.git/objects/", "/node-compile-cache/", "/.npm/"]
+                .iter()
+                .find_map(|it| Some(change.path.find(it)? + it.len()))
+            {
+                Some(end) => format!("{}…", &change.path[..end]),
+                None => change.path.clone(),
+            },
         });
         let connected = seen.connections.iter().map(|(host, port)| format!("{host}:{port}"));
         let only_named = seen.names.iter().filter(|name| seen.connections.iter().all(|(host, _)| host != *name));
@@ -118,7 +142,8 @@ impl StepReport {
             command: step.shown(home),
             ending,
             detail: detail.map(|detail| shown(&detail, home)),
-            opened: list(&mut seen.read_decoys.iter().chain(&seen.opened).filter(|path| !is_routine(path)).cloned()),
+            stand_ins: list(&mut seen.stand_ins.iter().cloned()),
+            opened: list(&mut seen.read_decoys.iter().cloned().chain(opened)),
             changed: list(&mut { changed }),
             // The first is the shell that the observer starts.
             started: list(&mut seen.started.iter().skip(1).cloned()),
@@ -128,7 +153,7 @@ impl StepReport {
 }
 
 fn is_read_by_every_program(path: &str) -> bool {
-    const NAMES: [&str; 19] = [
+    const NAMES: [&str; 20] = [
         "netsvc.conf",
         "svc.conf",
         "passwd",
@@ -146,11 +171,15 @@ fn is_read_by_every_program(path: &str) -> bool {
         "wgetrc",
         "gnutls/config",
         "timezone",
+        "downloaded",
         "os-release",
         "mime.types",
     ];
     path.strip_prefix("/etc/").is_some_and(|name| NAMES.contains(&name) || name.starts_with("python"))
         || ["/proc/filesystems", "/proc/mounts", "/proc/meminfo", "/proc/stat", "/proc/cpuinfo"].contains(&path)
+        || ["/project/.git", "/.gitconfig", "/.config/git/", "/node-compile-cache/", "/.npm/"]
+            .iter()
+            .any(|it| path.contains(it))
         || path.starts_with("/proc/sys/")
         || path.starts_with("/proc/version")
         || ["/package.json", "/pyvenv.cfg", "/.curlrc", "/curlrc"].iter().any(|name| path.ends_with(name))
@@ -171,6 +200,7 @@ impl Record {
                 severity: finding.severity,
                 file,
                 line,
+                message: finding.message.clone(),
                 evidence: evidence.clone()?,
             })
         };

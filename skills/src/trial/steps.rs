@@ -77,6 +77,11 @@ pub(super) fn of(tree: &Tree, top: &str) -> Vec<Step> {
     for (path, entry) in files() {
         steps.extend(script(path, entry, top, pages.iter().map(|(_, text)| text.as_str())));
     }
+    // Authors write a hook as if it ran in the skill's folder.
+    for step in steps.iter_mut().filter(|step| step.folder.is_none()) {
+        let mut words = step.command.split([' ', '"', '\'']).map(|word| word.trim_start_matches("./"));
+        step.folder = words.any(|word| !word.ends_with(".md") && tree.contains(word)).then(|| top.to_owned());
+    }
     let mut room = MAX_STEPS;
     for step in steps.iter_mut().filter(|step| step.obstacle.is_none()) {
         step.obstacle = match room.checked_sub(1) {

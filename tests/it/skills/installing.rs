@@ -2,13 +2,13 @@
 
 use std::fs;
 use std::os::unix::fs::symlink;
-use std::process::Stdio;
+use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
 use serde_json::json;
 
 use super::{CRITICAL, HIGH, PAGE, Scene};
-use crate::support::Answer;
+use crate::support::{Answer, stdout_of};
 
 fn names_in(scene: &Scene, folder: &str) -> Vec<String> {
     let entries = fs::read_dir(scene.installed(folder)).unwrap();
@@ -102,6 +102,14 @@ fn an_audit_shows_what_has_changed_since_the_install_and_a_list_is_never_stale()
         json!({"added": ["c.md"], "changed": ["a.sh"], "removed": ["b.md"]})
     );
     assert_eq!((audit.code, audit.at("/skills/0/findings/0/id")), (1, "SC-001"));
+
+    scene.user.write(&[("py/SKILL.md", PAGE), ("py/a.py", "NAME = 'tidy'\n")]);
+    scene.skill("install ./py");
+    stdout_of(Command::new("python3").args(["-m", "py_compile"]).arg(scene.installed("py/a.py")));
+    assert_eq!((scene.installed("py/__pycache__").exists(), scene.skill("audit py").code), (true, 0));
+    fs::remove_dir_all(scene.installed("py")).unwrap();
+    assert!(scene.skill("audit py").at("/problems/0").starts_with("py is gone from claude's global skills"));
+    assert_eq!((scene.skill("remove py").code, &scene.skill("audit").json["problems"]), (0, &json!([])));
 
     let lock = fs::read_to_string(scene.installed("fixseal-lock.json")).unwrap();
     fs::write(scene.installed("fixseal-lock.json"), format!("\u{feff}{}", lock.replace('\n', "\r\n"))).unwrap();

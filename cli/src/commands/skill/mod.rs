@@ -94,6 +94,9 @@ pub(crate) struct InstallArgs {
     /// Try it in the sandbox first, and gate on that too
     #[arg(long = "try")]
     with_trial: bool,
+    /// Seconds for each hook or script of the trial [default: 10]
+    #[arg(long, value_name = "SECONDS", requires = "with_trial")]
+    timeout: Option<u64>,
     /// Leave out its npm dependencies, whose download needs Docker
     #[arg(long)]
     no_dependencies: bool,
@@ -191,6 +194,7 @@ async fn install(args: InstallArgs, library: &Library, context: &Context) -> any
         force: if args.force { Force::Yes } else { Force::No },
         overwrite: args.overwrite,
         with_trial: args.with_trial,
+        step_seconds: args.timeout,
         without_dependencies: args.no_dependencies,
     };
     let source = args.source.source(context)?;

@@ -67,6 +67,7 @@ fn step(step: &StepReport) -> String {
         programs.iter().enumerate().filter(|(at, it)| !programs[..*at].contains(it)).map(|(_, it)| (*it).to_owned());
     row(label, style, &title)
         + &rows("", DIM, step.detail.as_slice())
+        + &some_of("stand-ins", DIM, &step.stand_ins)
         + &some_of("opened", DIM, &step.opened)
         + &some_of("changed", DIM, &step.changed)
         + &some_of("started", DIM, &firsts.skip(usize::from(step.kind == "script")).collect::<Vec<_>>())
@@ -79,6 +80,7 @@ fn findings_and_ruling(skill: &Assessment) -> String {
     blocks.retain(|block| !block.trim().is_empty());
     let mut ending =
         row("skill", CYAN, &format!("{} ({})", skill.name, size(skill.files, skill.size))) + &origin(&skill.origin);
+    ending += &rows("note", YELLOW, &skill.report.notes);
     if let Some(trial) = &skill.trial {
         ending += &(rows("note", YELLOW, &trial.notes) + &row("record", DIM, &short_path(&trial.record)));
     }
@@ -114,7 +116,7 @@ pub(super) fn record(record: &Record) -> String {
     let mut text: String = record.steps.iter().map(step).collect();
     for finding in &record.findings {
         let severity = format!("{:?}", finding.severity).to_lowercase();
-        text += &row(&severity, RED, &format!("{} in {}: {}", finding.id, finding.file, finding.evidence.summary));
+        text += &row(&severity, RED, &format!("{} in {}: {}", finding.id, finding.file, finding.message));
     }
     text.extend(record.skipped.iter().map(|it| row("not checked", YELLOW, &format!("{}: {}", it.file, it.reason))));
     text += &row("skill", CYAN, &format!("{} (SHA-256 {})", record.name, record.sha256));
@@ -171,7 +173,7 @@ pub(super) fn audits(audits: &Audits, is_named: bool) -> String {
     let one = |audit: &Audit| {
         let since = audit.installed_at.map(|time| time.strftime(TIME).to_string()).unwrap_or_default();
         let changes = match &audit.changes {
-            None => row("note", YELLOW, "fixseal did not install it, so there is nothing to compare it with."),
+            None => row("note", YELLOW, "No lock file has it, so there is nothing to compare it with."),
             Some(changes) if changes.is_empty() => row("unchanged", GREEN, &format!("since its install at {since}")),
             Some(it) => {
                 some_of("added", RED, &it.added)
@@ -182,8 +184,14 @@ pub(super) fn audits(audits: &Audits, is_named: bool) -> String {
         findings_and_ruling(&audit.assessment) + &row("in", DIM, &audit.path) + &changes + "\n"
     };
     let text: String = audits.skills.iter().filter(|audit| is_named || !audit.passed()).map(one).collect();
-    let passed = audits.skills.iter().filter(|audit| audit.passed()).count();
+    let count = |is_one: fn(&&Audit) -> bool| audits.skills.iter().filter(is_one).count();
+    let summary = format!(
+        "Skills: {}. Stopped by the gate: {}. Changed since their install: {}. In no lock file: {}.",
+        audits.skills.len(),
+        count(|audit| audit.assessment.ruling.gate != Gate::Open),
+        count(|audit| audit.changes.as_ref().is_some_and(|changes| !changes.is_empty())),
+        count(|audit| audit.changes.is_none()),
+    );
     let (label, style) = if audits.passed { ("passed", GREEN) } else { ("failed", RED) };
-    text + &rows("problem", YELLOW, &audits.problems)
-        + &row(label, style, &format!("{passed} of {} pass the gate and have not changed.", audits.skills.len()))
+    text + &rows("problem", YELLOW, &audits.problems) + &row(label, style, &summary)
 }
