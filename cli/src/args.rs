@@ -5,8 +5,8 @@ use std::path::PathBuf;
 use clap::{Parser, Subcommand};
 
 use crate::commands::{
-    agent, ci, clean, demo, findings, init, key, mcp, nats, proof, prove, scan, secret, serve, skill, test, token,
-    worker,
+    agent, ci, clean, demo, findings, init, key, manual, mcp, nats, proof, prove, scan, secret, serve, skill, test,
+    token, worker,
 };
 use crate::output::Format;
 use crate::remote::ServerArg;
@@ -88,6 +88,10 @@ pub(crate) enum Command {
     Demo(demo::Args),
     /// Remove fixseal's images and left-over containers
     Clean(clean::Args),
+    /// Print a shell's script for completing commands
+    Completions(manual::CompletionsArgs),
+    /// Write the man pages to a folder
+    Man(manual::ManArgs),
 }
 
 impl Command {

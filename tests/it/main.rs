@@ -20,6 +20,7 @@ mod mcp_proofs;
 mod mcp_protocol;
 mod mcp_scan;
 mod proofs;
+mod release;
 mod scan;
 mod service;
 mod shop;

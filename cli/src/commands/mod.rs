@@ -8,6 +8,7 @@ mod doctor;
 pub(crate) mod findings;
 pub(crate) mod init;
 pub(crate) mod key;
+pub(crate) mod manual;
 pub(crate) mod mcp;
 pub(crate) mod nats;
 pub(crate) mod proof;
@@ -58,6 +59,8 @@ pub(crate) async fn run(command: Command, context: &Context) -> anyhow::Result<R
         }
         Command::Doctor(server) => doctor::run(&server, context).await,
         Command::Demo(args) => demo::run(args, context).await,
+        Command::Completions(args) => manual::completions(&args, context),
+        Command::Man(args) => manual::man(&args, context),
         Command::Clean(args) => clean::run(args, context).await,
     };
     context.halt_if_interrupted().await;
