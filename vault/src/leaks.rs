@@ -3,9 +3,10 @@
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
 use std::fs::File;
-use std::io::{self, BufRead, BufReader};
-use std::path::PathBuf;
+use std::io::{self, BufRead, BufReader, Read};
+use std::path::{Path, PathBuf};
 
+use encoding_rs::{Decoder, Encoding, UTF_8};
 use fixseal_project::Project;
 use serde::Serialize;
 
@@ -53,7 +54,7 @@ pub fn search(project: &Project, released: Released, also_ignored: bool) -> Resu
     let files = files(project, also_ignored, &mut skipped)?;
     for path in &files {
         let file = needles.mask(&path.strip_prefix(project.root()).unwrap_or(path).to_string_lossy());
-        match File::open(path).and_then(|file| places(file, &needles)) {
+        match places_in_file(path, &needles) {
             Ok(places) => leaks.extend(places.into_iter().map(|(line, index)| {
                 let secret = &sought[index].secret;
                 Leak { file: file.clone(), line, name: secret.name.clone(), tags: secret.tags.clone() }
@@ -73,8 +74,8 @@ pub fn search(project: &Project, released: Released, also_ignored: bool) -> Resu
 }
 
 /// The name of a secret that the stream holds.
-pub fn first_in(stream: impl io::Read, needles: &Needles) -> io::Result<Option<&str>> {
-    Ok(places(stream, needles)?.first().map(|&(_, index)| needles.name(index)))
+pub fn first_in(stream: impl Read, needles: &Needles) -> io::Result<Option<&str>> {
+    Ok(places(stream, None, needles)?.first().map(|&(_, index)| needles.name(index)))
 }
 
 /// A snapshot's list has what git tracks in spite of its rules. The walk adds an `.env` that nobody has ignored.
@@ -92,8 +93,19 @@ fn files(project: &Project, also_ignored: bool, skipped: &mut Vec<Skipped>) -> R
     Ok(files)
 }
 
+/// UTF-16 is also searched as it is, since a shell may have added plain lines to it.
+fn places_in_file(path: &Path, needles: &Needles) -> io::Result<BTreeSet<(usize, usize)>> {
+    let mut file = BufReader::new(File::open(path)?);
+    let wide = Encoding::for_bom(file.fill_buf()?).filter(|(encoding, _)| *encoding != UTF_8);
+    let mut found = places(file, None, needles)?;
+    if let Some((encoding, _)) = wide {
+        found.extend(places(File::open(path)?, Some(encoding.new_decoder()), needles)?);
+    }
+    Ok(found)
+}
+
 /// Each line on which a value starts, with the index of its secret.
-fn places(stream: impl io::Read, needles: &Needles) -> io::Result<BTreeSet<(usize, usize)>> {
+fn places(stream: impl Read, mut decoder: Option<Decoder>, needles: &Needles) -> io::Result<BTreeSet<(usize, usize)>> {
     let (mut reader, mut search) = (BufReader::with_capacity(64 << 10, stream), Search::new(needles));
     let (mut places, mut found, mut position) = (BTreeSet::new(), Vec::new(), 0);
     // The line breaks that a match may yet begin before, and the number of those that are past.
@@ -103,6 +115,12 @@ fn places(stream: impl io::Read, needles: &Needles) -> io::Result<BTreeSet<(usiz
         if chunk.is_empty() {
             break;
         }
+        let (length, mut text) = (chunk.len(), String::new());
+        if let Some(decoder) = &mut decoder {
+            text.reserve(decoder.max_utf8_buffer_length(length).expect("a chunk is small"));
+            _ = decoder.decode_to_string(chunk, &mut text, false);
+        }
+        let chunk = if decoder.is_some() { text.as_bytes() } else { chunk };
         breaks.extend((position..).zip(chunk).filter(|(_, byte)| **byte == b'\n').map(|(at, _)| at));
         search.push(chunk, &mut found);
         found.sort_by_key(|it| (it.span.start, Reverse(it.span.end)));
@@ -113,8 +131,8 @@ fn places(stream: impl io::Read, needles: &Needles) -> io::Result<BTreeSet<(usiz
             }
             covered = it.span.end.max(covered);
         }
-        let (length, settled) = (chunk.len(), search.settled());
-        position += length as u64;
+        let settled = search.settled();
+        position += chunk.len() as u64;
         reader.consume(length);
         lines_past += breaks.drain(..breaks.partition_point(|at| *at < settled)).count();
     }

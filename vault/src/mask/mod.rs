@@ -1,5 +1,7 @@
 //! Hides values in what a program or a service says.
 
+mod dump;
+mod escapes;
 mod needles;
 mod search;
 

@@ -40,3 +40,17 @@ fn values_are_found_by_file_and_line_and_a_search_that_was_not_whole_is_not_clea
     let report = leaks::search(&project, scene.ask(Read::tagged(Way::Leaks, tags(""))).unwrap(), false).unwrap();
     assert_eq!((report.clean, report.leaks.len(), report.withheld.len()), (false, 0, 4));
 }
+
+#[test]
+fn utf_16_is_searched_and_of_json_only_the_secret_fields() {
+    let (scene, folder) = (Scene::new(), tempfile::tempdir().unwrap());
+    scene.store("KEY", "", r#"{"project_id": "shop-123456", "private_key": "leaked/välue+1"}"#);
+    let text = format!("\u{feff}shop-123456{}A=leaked/välue+1", "\r\n".repeat(20_000));
+    for (name, order) in [("big", u16::to_be_bytes as fn(u16) -> [u8; 2]), ("little", u16::to_le_bytes)] {
+        fs::write(folder.path().join(name), text.encode_utf16().flat_map(order).collect::<Vec<_>>()).unwrap();
+    }
+    let released = scene.ask(Read::tagged(Way::Leaks, tags(""))).unwrap();
+    let report = leaks::search(&Project::open(folder.path()).unwrap(), released, false).unwrap();
+    let places: Vec<_> = report.leaks.iter().map(|it| (it.file.as_str(), it.line)).collect();
+    assert_eq!(places, [("big", 20_001), ("little", 20_001)]);
+}

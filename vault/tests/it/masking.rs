@@ -1,11 +1,14 @@
 //! Masking a stream.
 
+use std::io::Write;
+use std::process::{Command, Stdio};
+
 use base64::prelude::{BASE64_STANDARD, BASE64_URL_SAFE_NO_PAD, Engine};
 use fixseal_vault::{Masker, Needles};
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use proptest::prelude::*;
 
-use crate::support::{opened, seeded};
+use crate::support::{contains, opened, seeded};
 
 const MASK: &str = "[secret:KEY]";
 
@@ -48,6 +51,87 @@ fn a_value_is_masked_in_each_of_its_forms_however_the_output_is_split() {
     }
 }
 
+/// As `od -An -tx1`, `od -tx1`, `xxd` and `hexdump -C` write them.
+fn dumps(text: &str) -> [String; 4] {
+    let mut dumps: [String; 4] = Default::default();
+    for (row, at) in text.as_bytes().chunks(16).zip((0..).step_by(16)) {
+        let (hex, shown) = (hex::encode(row), str::from_utf8(row).unwrap().replace('\n', "."));
+        let (pairs, groups) = (wrapped(&hex, 2, " "), wrapped(&hex, 4, " "));
+        dumps[0] += &format!(" {pairs}\n");
+        dumps[1] += &format!("{at:07o} {pairs}\n");
+        dumps[2] += &format!("{at:08x}: {groups:39}  {shown}\n");
+        dumps[3] += &format!("{at:08x}  {:48}  |{shown}|\n", wrapped(&pairs, 24, " "));
+    }
+    dumps
+}
+
+#[test]
+fn separators_and_narrow_lines_do_not_hide_an_encoding() {
+    let value = "PlantedValue-9f8e7d/with+more_than_two_rows";
+    let (hex, base64) = (hex::encode(value), BASE64_STANDARD.encode(value));
+    let forms = [
+        (&hex, 2, ":"),
+        (&hex, 2, ", "),
+        (&hex, 4, " "),
+        (&hex, 32, "\n"),
+        (&base64, 4, "\n"),
+        (&base64, 20, "\r\n    "),
+    ];
+    for (encoded, width, separator) in forms {
+        assert_eq!(masked(&[value], &format!("<{}>", wrapped(encoded, width, separator))), format!("<{MASK}>"));
+    }
+    for offset in 0..16 {
+        let text = format!("{}{value}\n", "#".repeat(offset));
+        for dump in dumps(&text) {
+            let shown = masked(&[value], &dump);
+            let joined = shown.replace([' ', '\n'], "");
+            assert!(
+                shown.contains(MASK) && !hex.as_bytes().windows(6).any(|it| contains(joined.as_bytes(), it)),
+                "{shown}"
+            );
+            assert!(!value.as_bytes().windows(3).any(|it| contains(shown.as_bytes(), it)), "{shown}");
+            assert_eq!(masked(&["another value"], &dump), dump);
+        }
+        let shown = masked(&[value], &wrapped(&BASE64_STANDARD.encode(&text), 8, "\n")).replace('\n', "");
+        assert!(shown.split_once(MASK).unwrap().0.len() <= (offset * 8).div_ceil(6) + 3, "{shown}");
+    }
+    assert_eq!(masked(&["plain-value"], "plain - value\nplain-\nvalue"), "plain - value\nplain-\nvalue");
+}
+
+#[test]
+fn quoting_layers_of_escapes_and_colours_do_not_hide_a_value() {
+    let value = "it's \"a\" <b>&c\\d  é😀\te/f";
+    let json = |text: &str| serde_json::to_string(text).map(|it| it[1..it.len() - 1].to_owned()).unwrap();
+    let url = |text: &str| url::form_urlencoded::byte_serialize(text.as_bytes()).collect::<String>();
+    let html = value.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;").replace('"', "&quot;");
+    for form in [
+        value.replace('\'', r"'\''"),
+        value.replace('\'', r#"'"'"'"#),
+        value.replace('"', "\"\""),
+        value.replace('é', r"\303\251"),
+        html.replace('\'', "&#39;").replace('/', "&#x2F;").replace('é', "&#233;"),
+        json(&json(value).replace('😀', "\\ud83d\\ude00")),
+        json(&json(value)),
+        url(&url(value)),
+        value.replace("<b>", "\x1b[01;31m\x1b[K<b>\x1b[m\x1b[K"),
+        value.split_whitespace().collect::<Vec<_>>().join(" "),
+    ] {
+        assert_eq!(masked(&[value], &format!("<{form}> a&b")), format!("<{MASK}> a&b"), "{form}");
+    }
+    let mut shell = Command::new("bash").arg("-x").stdin(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+    shell.stdin.take().unwrap().write_all(b": \"Plant'edApos123\"").unwrap();
+    let trace = String::from_utf8(shell.wait_with_output().unwrap().stderr).unwrap();
+    assert_eq!(masked(&["Plant'edApos123"], &trace), format!("+ : '{MASK}'\n"));
+}
+
+#[test]
+fn the_strings_of_a_json_value_are_masked() {
+    let value =
+        r#"{"type": "account", "private_key": "first-line-of-it\nsecond-line-of-it\n", "a": [{"b": "nested-1"}]}"#;
+    let text = "account: first-line-of-it\nsecond-line-of-it, second-line-of-it, nested-1";
+    assert_eq!(masked(&[value], text), "account: #, #, #".replace('#', MASK));
+}
+
 #[test]
 fn parts_and_overlaps_are_masked_and_all_else_is_left() {
     let pem = "-----BEGIN-----\nfirst-line-of-it\nsecond-line-of-it\n";
@@ -69,9 +153,14 @@ fn parts_and_overlaps_are_masked_and_all_else_is_left() {
 fn only_what_could_become_a_value_is_held_back() {
     let needles = Needles::for_output(&[opened("KEY", "0-secret-value")]);
     let mut masker = Masker::new(&needles);
-    for (written, shown) in
-        [("on port 3000\n", "on port 3000\n"), ("Go on? ", "Go on? "), ("x0-sec", "x"), ("ond\n", "0-second\n")]
-    {
+    for (written, shown) in [
+        ("on port 3000\n", "on port 3000\n"),
+        ("Go on? ", "Go on? "),
+        ("Disk M: ", "Disk M: "),
+        ("1 of 3\n", "1 of 3\n"),
+        ("x0-sec", "x"),
+        ("ond\n", "0-second\n"),
+    ] {
         assert_eq!(masker.push(written.as_bytes()), shown.as_bytes());
     }
 }
