@@ -25,7 +25,7 @@ const STACK_BYTES: usize = 8 << 20;
 fn main() -> ExitCode {
     let args = match Args::try_parse() {
         Ok(args) => args,
-        Err(error) => return failure::report_usage(&error),
+        Err(error) => return failure::report_usage(&commands::secret::without_value(error)),
     };
     if let Command::Mcp(mcp) = &args.command {
         let outcome = commands::mcp::run(mcp, args.directory);

@@ -75,6 +75,13 @@ await inChromium(async (open) => {
   await push("Delete");
   await push("Restore");
 
+  await page.goto("/vault?search=service_1_");
+  await follow("SERVICE_1_KEY");
+  await reveal();
+  assert.equal(atob((await page.locator("#exact").textContent()) ?? ""), "a\r\nb\\r\x07");
+  await page.getByLabel("A new value").fill("pasted\n");
+  await push("Save");
+
   await page.goto("/vault?search=hostile");
   await follow("HOSTILE");
   assert.equal(await reveal(), `\n${given.markup}\n`);

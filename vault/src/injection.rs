@@ -24,7 +24,7 @@ impl Injection {
         let _against_a_sweep = lock(&top(home).join(LOCK))?;
         private_folder(&folder)?;
         let injection = Self { _lock: lock(&folder.join(LOCK))?, file: folder.join(name), folder };
-        write_private(&injection.file, text.as_bytes()).map(|()| injection)
+        write_private(&injection.file, text.as_bytes(), false).map(|()| injection)
     }
 
     pub fn path(&self) -> &Path {

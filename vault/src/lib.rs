@@ -33,7 +33,7 @@ pub use domain::Domain;
 pub use error::{Error, QUESTION_CODES, Result};
 pub use gate::{Opened, Way, Withheld};
 pub use injection::Injection;
-pub use key::{KEY_VARIABLES, KeyChoice, TransitKey};
+pub use key::{KEY_VARIABLES, KeyChoice, PASSPHRASE_VARIABLE, TransitKey};
 pub use log::{Entry, LogLine};
 pub use machine::{Machine, MachineState, machine_key, machine_name};
 pub use mask::{Masker, Needles, SHORTEST_MASKED};

@@ -68,7 +68,7 @@ fn stored_key(home: &Home) -> Result<String> {
     private_folder(&folder(home))?;
     let _lock = lock(&folder(home).join("lock"))?;
     if !file.exists() {
-        write_private(&file, format!("fixseal-machine-key-1:{}\n", hex::encode(random::<32>())).as_bytes())?;
+        write_private(&file, format!("fixseal-machine-key-1:{}\n", hex::encode(random::<32>())).as_bytes(), false)?;
     }
     fs::read_to_string(&file).map_err(Error::io("read", &file))
 }

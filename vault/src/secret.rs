@@ -4,14 +4,16 @@ use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 
 use crate::error::usage;
+use crate::mask::is_word;
 use crate::{Domain, Result, Tags, Value, random_id};
 
 pub const MAX_VALUE_BYTES: usize = 64 << 10;
 const MAX_NAME_BYTES: usize = 128;
 const MAX_DESCRIPTION_CHARS: usize = 1000;
 const MAX_HOURS: f64 = 100.0 * 365.0 * 24.0;
-/// A shorter value, or a word such as `production`, may stand in a description or a tag by chance.
-const SHORTEST_DISTINCT_VALUE: usize = 12;
+/// A shorter value, or a word such as `production`, may stand in a name by chance.
+const SHORTEST_IN_A_NAME: usize = 12;
+const SHORTEST_IN_A_DESCRIPTION: usize = 6;
 
 /// Its JSON is the stored record, to which the encrypted value is bound.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -42,6 +44,9 @@ pub struct Draft {
     /// Its lifetime from now. Wins over `expires_at`.
     pub ttl_hours: Option<f64>,
     pub expires_at: Option<Timestamp>,
+    /// The keys of the tags that only its name suggested. They never tell it from a secret that exists.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub guessed_from_name: Vec<String>,
 }
 
 /// Names one secret.
@@ -71,7 +76,7 @@ impl Secret {
         self.expires_at.is_some_and(|end| end <= now)
     }
 
-    /// `given` is a value from the same request. Comparing with a stored one would let a caller test guesses.
+    /// `given` is a value that the caller has or may read. Comparing with any other would let it test guesses.
     pub(crate) fn check(&self, given: Option<&Value>) -> Result<()> {
         let value = given.map_or("", Value::expose);
         check_name(&self.name)?;
@@ -84,8 +89,12 @@ impl Secret {
         if self.description.chars().count() > MAX_DESCRIPTION_CHARS {
             return usage(format!("a description has at most {MAX_DESCRIPTION_CHARS} characters"));
         }
-        let is_distinct = value.len() >= SHORTEST_DISTINCT_VALUE && !value.chars().all(char::is_alphabetic);
-        if is_distinct && (self.description.contains(value) || self.name.contains(value)) {
+        let value = value.trim();
+        let is_in_name =
+            value.len() >= SHORTEST_IN_A_NAME && !value.chars().all(char::is_alphabetic) && self.name.contains(value);
+        let is_in_description =
+            value.len() >= SHORTEST_IN_A_DESCRIPTION && !is_word(value) && self.description.contains(value);
+        if is_in_name || is_in_description {
             return usage("the name or the description holds the value, and those are not kept secret");
         }
         Ok(())
@@ -94,8 +103,17 @@ impl Secret {
 
 impl Draft {
     pub fn new(name: impl Into<String>, value: impl Into<Value>) -> Self {
-        let (tags, description, domain, ttl_hours, expires_at) = Default::default();
-        Self { name: name.into(), value: value.into(), tags, description, domain, ttl_hours, expires_at }
+        let (tags, description, domain, ttl_hours, expires_at, guessed_from_name) = Default::default();
+        Self {
+            name: name.into(),
+            value: value.into(),
+            tags,
+            description,
+            domain,
+            ttl_hours,
+            expires_at,
+            guessed_from_name,
+        }
     }
 
     pub(crate) fn secret(&self, now: Timestamp) -> Result<Secret> {
@@ -135,7 +153,9 @@ pub(crate) fn check_name(name: &str) -> Result<()> {
     {
         return Ok(());
     }
-    usage(format!("a secret's name is 1 to {MAX_NAME_BYTES} ASCII letters, digits and `_-.`, and begins with no `-.`"))
+    usage(format!(
+        "a secret's name is 1 to {MAX_NAME_BYTES} ASCII letters, digits, underscores, hyphens and dots, and starts with a letter, a digit or an underscore"
+    ))
 }
 
 pub(crate) fn expiry(hours: Option<f64>, now: Timestamp) -> Result<Option<Timestamp>> {

@@ -3,7 +3,7 @@
 use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 
-use crate::{Error, Result, Secret, Tags};
+use crate::{Action, Error, Result, Rule, Secret, Tags};
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Session {
@@ -72,6 +72,15 @@ impl Session {
     pub(crate) fn admit(&self, secret: &Secret) -> Result<()> {
         self.require_not_asleep()?;
         if self.covers(&secret.tags) { Ok(()) } else { Err(Error::OutOfScope(secret.label())) }
+    }
+
+    /// Whether a value with these tags, which was handed out earlier, may stay out.
+    pub fn still_allows(&self, tags: &Tags, rules: &[Rule]) -> bool {
+        let blocks = |rule: &Rule| {
+            rule.action == Action::BlockAlways
+                || rule.action == Action::RequireSession && self.state != SessionState::Awake
+        };
+        self.covers(tags) && !rules.iter().any(|rule| rule.guards(tags) && blocks(rule))
     }
 
     pub fn scope_in_words(&self) -> String {

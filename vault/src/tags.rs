@@ -41,6 +41,10 @@ impl Tags {
         self.satisfy(other) && other.satisfy(self)
     }
 
+    pub(crate) fn without(&self, keys: &[String]) -> Self {
+        Self(self.0.clone().into_iter().filter(|(key, _)| !keys.contains(key)).collect())
+    }
+
     /// With the changes laid over them. An empty value removes a tag.
     pub fn changed_by(&self, changes: &Self) -> Result<Self> {
         let mut tags = self.0.clone();

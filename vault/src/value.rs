@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use base64::prelude::{BASE64_STANDARD, Engine};
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 use zeroize::Zeroizing;
 
@@ -12,6 +13,17 @@ pub struct Value(Zeroizing<String>);
 impl Value {
     pub fn expose(&self) -> &str {
         &self.0
+    }
+
+    /// A single line loses the ending that `echo`, Enter or a paste gave it. Several lines are kept to the byte.
+    pub fn without_line_ending(text: &str) -> &str {
+        let line = text.strip_suffix('\n').map(|line| line.strip_suffix('\r').unwrap_or(line));
+        line.filter(|line| !line.contains('\n')).unwrap_or(text)
+    }
+
+    /// In base64, if it has a character that a page may not show, or a copy not keep.
+    pub fn expose_exactly(&self) -> Option<String> {
+        self.0.contains(|c| !matches!(c, ' '..='~' | '\n')).then(|| BASE64_STANDARD.encode(self.expose()))
     }
 }
 

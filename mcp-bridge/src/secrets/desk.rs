@@ -6,8 +6,8 @@ use std::time::{Duration, SystemTime};
 
 use fixseal_client::Secrets;
 use fixseal_project::Home;
-use fixseal_vault::operations::{GetSession, Operation};
-use fixseal_vault::{Claims, Consent, Injection, QUESTION_CODES, SessionState, Vault, Witness};
+use fixseal_vault::operations::{GetSession, ListRules, Operation};
+use fixseal_vault::{Claims, Consent, Injection, Opened, QUESTION_CODES, SessionState, Tags, Vault, Witness};
 use rmcp::RoleServer;
 use rmcp::model::{CallToolRequestParams, CallToolResponse};
 use rmcp::service::RequestContext;
@@ -21,7 +21,7 @@ use crate::consent::{self, Asked};
 use crate::error::{Error, Result};
 use crate::site::Site;
 
-/// How soon a file goes after its session has fallen asleep, or been put to sleep from elsewhere.
+/// How soon a file goes after its session has fallen asleep, or a rule or a scope has shut out one of its secrets.
 const BETWEEN_LOOKS: Duration = Duration::from_secs(3);
 /// What was asked for in plain text must come back exactly, so these skip the masking and cutting of answers.
 const REVEALED_FIELDS: [&str; 2] = ["value", "content"];
@@ -151,29 +151,33 @@ impl Errand<'_> {
     }
 
     /// Takes the place of this bridge's earlier file.
-    pub(super) async fn inject(&self, name: &str, text: &str) -> Result<PathBuf> {
+    pub(super) async fn inject(&self, name: &str, text: &str, held: &[Opened]) -> Result<PathBuf> {
         let secrets = self.secrets().await?.clone();
         let mut slot = lock(&self.desk.slot);
         if slot.is_closed {
             return Err(Error::Cancelled);
         }
         let path = slot.injection.insert(Injection::write(&Home::locate()?, name, text)?).path().to_owned();
-        tokio::spawn(remove_on_sleep(self.desk.slot.clone(), path.clone(), secrets));
+        let held = held.iter().map(|opened| opened.secret.tags.clone()).collect();
+        tokio::spawn(remove_once_forbidden(self.desk.slot.clone(), path.clone(), held, secrets));
         Ok(path)
     }
 }
 
 /// Also removes it once the token or the machine has lost its access.
-async fn remove_on_sleep(slot: Arc<Mutex<Slot>>, path: PathBuf, secrets: Secrets) {
+async fn remove_once_forbidden(slot: Arc<Mutex<Slot>>, path: PathBuf, held: Vec<Tags>, secrets: Secrets) {
     let is_ours = |injection: &mut Injection| injection.path() == path;
     loop {
         tokio::time::sleep(BETWEEN_LOOKS).await;
         if !lock(&slot).injection.as_mut().is_some_and(is_ours) {
             return;
         }
-        let is_over = match secrets.ask(GetSession {}, None).await {
-            Ok(session) => session.state == SessionState::Asleep,
-            Err(failure) => failure.code != "server_unreachable",
+        let is_over = match (secrets.ask(GetSession {}, None).await, secrets.ask(ListRules {}, None).await) {
+            (Ok(session), Ok(listed)) => {
+                session.state == SessionState::Asleep
+                    || !held.iter().all(|tags| session.still_allows(tags, &listed.rules))
+            }
+            (Err(failure), _) | (_, Err(failure)) => failure.code != "server_unreachable",
         };
         lock(&slot).injection.take_if(|injection| is_over && is_ours(injection));
     }

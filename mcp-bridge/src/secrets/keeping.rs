@@ -37,7 +37,7 @@ pub(super) struct CreateSecret {
     ttl_hours: Option<f64>,
 }
 
-/// Changes a secret. What you leave out stays. A new domain, or tags that loosen a rule, need the user.
+/// Changes a secret. What you leave out stays. A change of domain, or tags that loosen a rule, need the user.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
 pub(super) struct UpdateSecret {
@@ -169,9 +169,10 @@ impl VaultTool for ImportEnv {
             _ => return Err(Error::Usage("give either `content` or `file`".to_owned())),
         };
         let (name, tags) = (self.file.unwrap_or_default(), self.tags.unwrap_or_default());
-        let drafts =
+        let files::Parsed { drafts, warnings, .. } =
             files::parse(&bytes, name.rsplit('/').next().unwrap_or_default(), self.format.map(Into::into), &tags)?;
         let mut imported = errand.ask(Import { drafts, preview: self.preview, overwrite: false }).await?;
+        imported.warnings.extend(warnings);
         imported.secrets.truncate(MOST_LISTED);
         Ok(value(&imported))
     }

@@ -131,8 +131,10 @@ impl VaultTool for GetSecret {
         if self.reveal {
             return revealed(json!({"name": secret.name, "tags": secret.tags, "value": opened.value, "tip": tip}));
         }
-        let (path, variable) =
-            (errand.inject("secret.env", &files::render_exports(&released.secrets)).await?, secret.variable());
+        let (path, variable) = (
+            errand.inject("secret.env", &files::render_exports(&released.secrets), &released.secrets).await?,
+            secret.variable(),
+        );
         Ok(
             json!({"name": secret.name, "tags": secret.tags, "variable": variable, "path": path, "next": ABOUT_THE_FILE, "tip": tip}),
         )
@@ -172,8 +174,8 @@ impl VaultTool for ExportEnv {
             return revealed(answer);
         }
         let path = match format {
-            Format::Env => errand.inject("secrets.env", &files::render_exports(secrets)).await?,
-            Format::Csv => errand.inject("secrets.csv", &format.render(secrets)).await?,
+            Format::Env => errand.inject("secrets.env", &files::render_exports(secrets), secrets).await?,
+            Format::Csv => errand.inject("secrets.csv", &format.render(secrets), secrets).await?,
         };
         (answer["path"], answer["next"]) = (json!(path), ABOUT_THE_FILE.into());
         Ok(answer)

@@ -102,6 +102,19 @@ fn an_injected_file_is_private_to_its_bridge_and_goes_when_it_should() {
 }
 
 #[test]
+fn an_injected_file_goes_once_a_rule_or_a_scope_shuts_its_secret_out() {
+    for line in ["rule add block_always -t env=production", "rule add require_session", "session wake --scope env=dev"]
+    {
+        let user = User::with(&[]);
+        store(&user, "api-key -t env=production", "value");
+        let mut client = Client::of(&user);
+        let file = inject(&mut client);
+        secret(&user, line);
+        eventually("the bridge to notice", || !file.exists());
+    }
+}
+
+#[test]
 fn a_client_that_cannot_ask_the_person_can_acknowledge_a_read_and_no_more() {
     let (user, key) = (User::with(&[]), format!("sk_live_{}\u{200b}", "a1B2".repeat(6)));
     let mut client = Client::of(&user);

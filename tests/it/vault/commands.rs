@@ -16,7 +16,7 @@ fn a_value_comes_from_standard_input_or_a_prompt_and_never_from_the_arguments() 
         store(&user, &format!("K{index}"), given);
         assert_eq!(user.text(&["secret", "get", &format!("K{index}"), "--reveal"]), (0, stored.to_owned()));
     }
-    for line in ["create KEY hunter2", "set KEY=hunter2", "update K0 --value hunter2"] {
+    for line in ["create KEY hunter2", "set KEY=hunter2", "update K0 --value hunter2", "update K0 --value=hunter2"] {
         let refusal = secret(&user, line);
         refusal.is_error("usage", "never an argument");
         assert!(!format!("{refusal:?}").contains("hunter2"));
@@ -72,12 +72,12 @@ fn a_file_is_previewed_imported_and_exported_to_the_same_values() {
     for file in ["out.env", "out.csv"] {
         let (other, path) = (User::with(&[]), user.project().join(file));
         fs::write(&path, "readable by all").unwrap();
-        assert_eq!(secret(&user, &format!("export --out {file}")).json["exported"], 2);
+        assert_eq!(secret(&user, &format!("export --out {file} --overwrite")).json["exported"], 2);
         assert_eq!(fs::metadata(&path).unwrap().permissions().mode() & 0o777, 0o600);
         assert!(fed(&mut command(&other, "secret import -"), user.read(file)).status.success());
         assert_eq!(reveal(&other, "STRIPE_KEY"), "=$a \"b\" #c\nd");
     }
-    secret(&user, "export --out out.env -t env=mistyped").is_error("unknown_secret", "nothing was written");
+    secret(&user, "export --out out.env --overwrite -t env=mistyped").is_error("unknown_secret", "nothing was written");
     secret(&user, "rule add block_always -t service=stripe");
     let partial = secret(&user, "export --reveal");
     assert_eq!(
@@ -87,6 +87,37 @@ fn a_file_is_previewed_imported_and_exported_to_the_same_values() {
 
     let leaks = secret(&user, "leaks");
     assert_eq!((leaks.code, leaks.at("/withheld/0/name")), (1, "STRIPE_KEY"));
+}
+
+#[test]
+fn out_replaces_no_link_and_a_file_only_when_told() {
+    let user = User::with(&[(".env", "MINE=1\n"), ("folder/file", "")]);
+    store(&user, "KEY", "value");
+    for (link, target) in [("link", ".env"), ("dangling", "nothing")] {
+        std::os::unix::fs::symlink(target, user.project().join(link)).unwrap();
+    }
+    for start in ["get KEY --out", "export --out"] {
+        for (rest, words) in [
+            (".env", "add --overwrite"),
+            ("link --overwrite", "symbolic link"),
+            ("dangling", "symbolic link"),
+            ("folder --overwrite", "not a regular file"),
+        ] {
+            secret(&user, &format!("{start} {rest}")).is_error("usage", words);
+        }
+    }
+    assert!(user.project().join("link").is_symlink() && user.read(".env") == "MINE=1\n");
+    secret(&user, "get KEY --out .env --overwrite");
+    assert_eq!(user.read(".env"), "value");
+}
+
+#[test]
+fn a_preview_shows_warnings_and_a_row_that_is_lost_fails_the_import() {
+    let user = User::with(&[("keys.csv", "name,value\nA,first\nA,second\n")]);
+    let preview = secret(&user, "import keys.csv --preview");
+    assert!(preview.code == 1 && preview.at("/warnings/0").starts_with("line 2: its value is not stored"));
+    assert!(text(&fed(&mut command(&user, "secret import keys.csv"), "")).contains("warning: line 2"));
+    assert!(text(&fed(&mut command(&user, "secret leaks"), "")).contains("for 0 values, and found 0 leaks."));
 }
 
 #[test]

@@ -43,6 +43,19 @@ fn a_passphrase_is_typed_or_comes_from_the_environment() {
     assert!(code == 0 && screen.contains("the-value") && !screen.contains(words), "{screen}");
 }
 
+#[test]
+fn a_rotation_takes_a_first_passphrase_from_the_environment_and_a_later_one_from_the_input() {
+    let (user, first, second) = (User::with(&[]), "the first passphrase", "the second passphrase");
+    store(&user, "KEY", "the-value");
+    secret(&user, "key rotate --to passphrase").is_error("usage", "nothing was given as the new passphrase");
+    for (input, opens) in [("", first), (second, second)] {
+        let mut rotate = command(&user, "secret key rotate --to passphrase --acknowledge");
+        assert!(fed(rotate.env("FIXSEAL_VAULT_PASSPHRASE", first), input).status.success());
+        let got = Answer::of(command(&user, "secret get KEY --reveal").env("FIXSEAL_VAULT_PASSPHRASE", opens));
+        assert_eq!(got.at("/value"), "the-value");
+    }
+}
+
 /// On a bus of its own, so that the user's real keyring is out of reach.
 #[test]
 fn the_master_key_moves_into_a_real_keyring_and_out_again() {

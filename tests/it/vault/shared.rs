@@ -95,6 +95,7 @@ fn an_admin_keeps_the_vault_in_a_browser_and_hostile_text_stays_text() {
     let (token, operator) = (service.token("agent", "submit"), &service.operator);
     operator.write(&[("many.env", &(0..60).map(|n| format!("SERVICE_{n}_KEY=value-{n}\n")).collect::<String>())]);
     secret(operator, "import many.env -t env=dev");
+    assert!(fed(&mut operator.command(&["secret", "update", "SERVICE_1_KEY"]), "a\r\nb\\r\x07").status.success());
     let mut hostile =
         operator.command(&["secret", "create", "HOSTILE", "-t", &format!("note={markup}"), "--model", markup]);
     assert!(
@@ -108,5 +109,6 @@ fn an_admin_keeps_the_vault_in_a_browser_and_hostile_text_stays_text() {
     let run = |line: &str| Answer::of(&mut remote(&service, &token, &laptop, &format!("secret {line}")));
     run("get STRIPE_KEY --reveal").is_error("secret_blocked", "rule 1");
     assert_eq!(run("get SERVICE_0_KEY --reveal").at("/value"), "changed\nin the browser");
+    assert_eq!(run("get SERVICE_1_KEY --reveal").at("/value"), "pasted");
     secret(operator, "list").is_error("session_asleep", "");
 }

@@ -23,7 +23,14 @@ const OTHER_SPELLINGS: [(&str, &str); 7] = [
     ("db", "database"),
 ];
 
-pub(super) fn tags(file_name: &str, secret_name: &str) -> Tags {
+/// `prod` as `production`, which is how a guess and a rule have it.
+pub(super) fn environment(given: &str) -> &str {
+    let is_it = |spelling: &&str| spelling.eq_ignore_ascii_case(given.trim());
+    ENVIRONMENTS.iter().find(|(_, spellings)| spellings.iter().any(is_it)).map_or(given, |it| it.0)
+}
+
+/// Also gives the keys of those that only the secret's name suggests.
+pub(super) fn tags(file_name: &str, secret_name: &str) -> (Tags, Vec<String>) {
     let (file, name) = (words(file_name.rsplit('/').next().unwrap_or_default()), words(secret_name));
     // `.env.production.local` is production's. The file says more than a word in a name does.
     let environment = |words: &[String]| {
@@ -36,7 +43,11 @@ pub(super) fn tags(file_name: &str, secret_name: &str) -> Tags {
         OTHER_SPELLINGS.iter().find(|(spelling, _)| name.iter().any(|word| word == spelling)).map(|it| it.1)
     });
     let guesses = [("env", environment(&file).or_else(|| environment(&name))), ("service", service)];
-    Tags::of(guesses.into_iter().filter_map(|(key, value)| Some((key, value?)))).expect("the tables hold valid tags")
+    let tags = Tags::of(guesses.into_iter().filter_map(|(key, value)| Some((key, value?))))
+        .expect("the tables hold valid tags");
+    let by_name =
+        tags.iter().map(|(key, _)| key.to_owned()).filter(|key| key != "env" || environment(&file).is_none()).collect();
+    (tags, by_name)
 }
 
 fn words(name: &str) -> Vec<String> {

@@ -2,19 +2,23 @@
 
 mod dotenv;
 mod guess;
+mod private;
 mod table;
 
+use std::collections::HashMap;
 use std::fs::File;
-use std::io::{Read, Write};
+use std::io::Read;
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
+pub use self::private::{check_destination, write_private};
 use crate::error::usage;
 use crate::{Draft, Error, Opened, Result, Tags};
 
 pub const MAX_FILE_BYTES: usize = 8 << 20;
 pub(crate) const MAX_ENTRIES: usize = 10_000;
+const MOST_WARNINGS: usize = 50;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -28,6 +32,18 @@ struct Entries {
     drafts: Vec<(usize, Draft)>,
     /// It says what the tags are, so none is guessed.
     has_tags: bool,
+    /// What may have been read otherwise than it was meant, by line.
+    warnings: Vec<(usize, String)>,
+    is_table: bool,
+}
+
+#[derive(Debug)]
+pub struct Parsed {
+    pub drafts: Vec<Draft>,
+    /// Each names a line, and none quotes a value.
+    pub warnings: Vec<String>,
+    /// Two rows of a table have one name and different values. In an `.env` file, a later line is meant to win.
+    pub loses_a_value: bool,
 }
 
 impl Format {
@@ -39,10 +55,10 @@ impl Format {
         }
     }
 
-    /// The text that [`parse`] reads back to the same secrets.
+    /// The text that [`parse`] reads back to the same values. In an `.env` file, their names are variables.
     pub fn render(self, secrets: &[Opened]) -> String {
         match self {
-            Self::Env => secrets.iter().map(|it| dotenv::line(&it.secret.name, it.value.expose())).collect(),
+            Self::Env => secrets.iter().map(|it| dotenv::line(&it.secret.variable(), it.value.expose())).collect(),
             Self::Csv => table::render(secrets),
         }
     }
@@ -61,7 +77,7 @@ pub fn read(path: &Path) -> Result<Vec<u8>> {
 }
 
 /// `file_name` may be empty. It hints at the format and at tags, and the given `tags` win over all others.
-pub fn parse(bytes: &[u8], file_name: &str, format: Option<Format>, tags: &Tags) -> Result<Vec<Draft>> {
+pub fn parse(bytes: &[u8], file_name: &str, format: Option<Format>, tags: &Tags) -> Result<Parsed> {
     if bytes.len() > MAX_FILE_BYTES {
         return usage(format!("a file to import has at most {} MiB", MAX_FILE_BYTES >> 20));
     }
@@ -71,7 +87,7 @@ pub fn parse(bytes: &[u8], file_name: &str, format: Option<Format>, tags: &Tags)
     }
     // Only in a file without any line feed does a carriage return end a line.
     let text = if text.contains('\n') { text } else { text.replace('\r', "\n").into() };
-    let Entries { drafts, has_tags } = match format.or(Format::of_file(file_name)) {
+    let Entries { drafts, has_tags, mut warnings, is_table } = match format.or(Format::of_file(file_name)) {
         Some(Format::Env) => dotenv::parse(&text),
         Some(Format::Csv) => table::parse(&text),
         None if table::has_header(&text) => dotenv::parse(&text).or_else(|_| table::parse(&text)),
@@ -81,27 +97,47 @@ pub fn parse(bytes: &[u8], file_name: &str, format: Option<Format>, tags: &Tags)
         return usage(format!("the file has {} secrets, and an import takes 1 to {MAX_ENTRIES}", drafts.len()));
     }
     let complete = |draft: Draft| {
-        let guessed = if has_tags { Tags::default() } else { guess::tags(file_name, &draft.name) };
-        let draft = Draft { tags: guessed.changed_by(&draft.tags)?.changed_by(tags)?, ..draft };
+        let (guessed, by_name) = if has_tags { Default::default() } else { guess::tags(file_name, &draft.name) };
+        let is_open = |key: &String| draft.tags.get(key).or(tags.get(key)).is_none();
+        let guessed_from_name = by_name.into_iter().filter(is_open).collect();
+        let draft = Draft { tags: guessed.changed_by(&draft.tags)?.changed_by(tags)?, guessed_from_name, ..draft };
         draft.secret(jiff::Timestamp::UNIX_EPOCH).map(|_| draft)
     };
-    drafts.into_iter().map(|(line, draft)| complete(draft).map_err(|error| invalid(line, error))).collect()
+    let drafts =
+        drafts.into_iter().map(|(line, draft)| Ok((line, complete(draft).map_err(|error| invalid(line, error))?)));
+    let drafts = drafts.collect::<Result<Vec<_>>>()?;
+    let overridden = overridden(&drafts);
+    let loses_a_value = is_table && !overridden.is_empty();
+    warnings.extend(overridden);
+    warnings.sort();
+    let mut warnings: Vec<_> = warnings.into_iter().map(|(line, words)| format!("line {line}: {words}")).collect();
+    shorten(&mut warnings);
+    Ok(Parsed { drafts: drafts.into_iter().map(|(_, draft)| draft).collect(), warnings, loses_a_value })
 }
 
-/// All of it or nothing, on the disk, and readable by the owner alone. A link is replaced, not followed.
-pub fn write_private(path: &Path, bytes: &[u8]) -> Result<()> {
-    let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
-    let write = || {
-        if path.symlink_metadata().is_ok_and(|about| !about.is_file() && !about.is_symlink()) {
-            return Err(std::io::Error::other("it is not a regular file"));
+pub(crate) fn shorten(warnings: &mut Vec<String>) {
+    if warnings.len() > MOST_WARNINGS {
+        let more = warnings.split_off(MOST_WARNINGS).len();
+        warnings.push(format!("and {more} more"));
+    }
+}
+
+/// A warning for each value that gives way to another, of a later entry for the same secret.
+fn overridden(drafts: &[(usize, Draft)]) -> Vec<(usize, String)> {
+    let (mut last, mut warnings) = (HashMap::new(), Vec::new());
+    for (line, draft) in drafts.iter().rev() {
+        let (later, value) =
+            *last.entry((&draft.name, draft.tags.to_string().to_lowercase())).or_insert((line, &draft.value));
+        if *value != draft.value {
+            warnings.push((
+                *line,
+                format!(
+                    "its value is not stored, since line {later} has the same name and tags; rename one to keep both"
+                ),
+            ));
         }
-        let mut file = tempfile::NamedTempFile::new_in(folder)?;
-        file.write_all(bytes)?;
-        file.as_file().sync_all()?;
-        file.persist(path)?;
-        File::open(folder)?.sync_all()
-    };
-    write().map_err(Error::io("write", path))
+    }
+    warnings
 }
 
 fn invalid(line: usize, problem: impl ToString) -> Error {

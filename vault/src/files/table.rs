@@ -5,8 +5,9 @@ use jiff::Timestamp;
 use jiff::civil::DateTime;
 use jiff::tz::TimeZone;
 
-use super::{Entries, invalid};
+use super::{Entries, guess, invalid};
 use crate::error::usage;
+use crate::secret::check_name;
 use crate::{Domain, Draft, Opened, Result, Tags};
 
 const SEPARATORS: [u8; 4] = *b",;\t|";
@@ -20,11 +21,14 @@ const COLUMNS: [&[&str]; 7] = [
     &["tags", "labels"],
     &["domain", "host", "url"],
     &["expires_at", "expires", "expiry"],
-    &["environment", "env"],
+    &["environment", "env", "stage"],
 ];
 /// Follows the text as a row. If it ends up inside a cell, a quote was left open.
 const END: &str = "\0";
 const FORMULA_STARTS: [char; 11] = ['=', '+', '-', '@', '＝', '＋', '－', '＠', '\t', '\r', '\n'];
+const LONGEST_TITLE_SHOWN: usize = 40;
+const RENAMED: &str = "the name cannot be a secret's, so it was put in capitals, with `_` between its words";
+const ROUNDED: &str = "the value looks like a number that a spreadsheet has rounded; check it against its source";
 
 struct Header {
     row: StringRecord,
@@ -47,11 +51,16 @@ pub(super) fn parse(text: &str) -> Result<Entries> {
         Header::find(text).ok_or_else(|| invalid(1, "the table needs a header with the columns name and value"))?;
     let (text, mut drafts) = (format!("{text}\n{END}"), Vec::new());
     let (mut line, mut counted) = (1, 0);
-    for row in rows(&text, header.separator).skip(header.rows) {
+    let mut warnings = Vec::new();
+    for (row, number) in rows(&text, header.separator).zip(1..).skip(header.rows - 1) {
         // The reader's own count leaves out the blank lines before a row.
         let rest = text[row.position().map_or(0, |place| place.byte() as usize)..].trim_start_matches(['\r', '\n']);
         line += text[counted..text.len() - rest.len()].matches('\n').count();
         counted = text.len() - rest.len();
+        if number == header.rows {
+            warnings.extend(header.ignored().map(|titles| (line, format!("these columns are ignored: {titles}"))));
+            continue;
+        }
         if rest == END || row.iter().all(|cell| cell.trim().is_empty()) {
             continue;
         }
@@ -60,10 +69,16 @@ pub(super) fn parse(text: &str) -> Result<Entries> {
         }
         // Exports that were joined have the header again.
         if row != header.row {
-            drafts.push((line, header.draft(&row).map_err(|error| invalid(line, error))?));
+            let mut draft = header.draft(&row).map_err(|error| invalid(line, error))?;
+            if let Some(name) = name_from_title(&draft.name) {
+                draft.name = name;
+                warnings.push((line, RENAMED.to_owned()));
+            }
+            warnings.extend(looks_rounded(draft.value.expose()).then(|| (line, ROUNDED.to_owned())));
+            drafts.push((line, draft));
         }
     }
-    Ok(Entries { drafts, has_tags: header.places[3].is_some() })
+    Ok(Entries { drafts, has_tags: header.places[3].is_some(), warnings, is_table: true })
 }
 
 pub(super) fn render(secrets: &[Opened]) -> String {
@@ -99,6 +114,16 @@ impl Header {
         places[0].and(places[1]).map(|_| Self { row: row.clone(), separator, rows, width, places, is_padded })
     }
 
+    fn ignored(&self) -> Option<String> {
+        let unused =
+            self.row.iter().enumerate().take(self.width).filter(|(place, _)| !self.places.contains(&Some(*place)));
+        let title = |(place, title): (usize, &str)| match title.trim() {
+            title if (1..=LONGEST_TITLE_SHOWN).contains(&title.len()) => title.to_owned(),
+            _ => format!("column {}", place + 1),
+        };
+        Some(unused.map(title).collect::<Vec<_>>().join(", ")).filter(|titles| !titles.is_empty())
+    }
+
     fn draft(&self, row: &StringRecord) -> Result<Draft> {
         if row.iter().skip(self.width).any(|cell| !cell.trim().is_empty()) {
             return usage("the row has more cells than the header; a value with the separator in it needs quotes");
@@ -112,7 +137,8 @@ impl Header {
         };
         let [name, value, description, tags, domain, end, environment] = self.places.map(cell);
         let Some(value) = value else { return usage("the row has no cell for the value") };
-        let environment = Tags::of(environment.filter(|it| !it.trim().is_empty()).map(|it| ("env", it)))?;
+        let environment =
+            Tags::of(environment.filter(|it| !it.trim().is_empty()).map(|it| ("env", guess::environment(it))))?;
         let tags = match tags.unwrap_or_default().trim() {
             object if object.starts_with('{') => {
                 serde_json::from_str(object).or_else(|_| usage("the tags are no JSON map of strings"))?
@@ -127,6 +153,17 @@ impl Header {
             ..Draft::new(name.unwrap_or_default().trim(), value)
         })
     }
+}
+
+/// `Stripe Key` as `STRIPE_KEY`. Nothing for a valid name, or for what may be `NAME=value`.
+fn name_from_title(title: &str) -> Option<String> {
+    let words: Vec<_> = title.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty()).collect();
+    (check_name(title).is_err() && !title.contains('=')).then(|| words.join("_").to_uppercase())
+}
+
+/// Such as `1.23457E+15`, also with a decimal comma.
+fn looks_rounded(value: &str) -> bool {
+    value.contains("E+") && value.trim().replace(',', ".").parse::<f64>().is_ok()
 }
 
 fn rows(text: &str, separator: u8) -> impl Iterator<Item = StringRecord> {

@@ -19,7 +19,7 @@ pub use self::transit::TransitKey;
 use crate::store::{Db, Sealed};
 use crate::{Error, Result, Secret, Value, random_id, to_json};
 
-const PASSPHRASE_VARIABLE: &str = "FIXSEAL_VAULT_PASSPHRASE";
+pub const PASSPHRASE_VARIABLE: &str = "FIXSEAL_VAULT_PASSPHRASE";
 /// What opens the whole vault, and so is kept from a command that is given some of its secrets.
 pub const KEY_VARIABLES: [&str; 4] =
     [PASSPHRASE_VARIABLE, transit::TOKEN_VARIABLES[0], crate::notice::PASSWORD_VARIABLE, crate::machine::KEY_VARIABLE];

@@ -56,7 +56,9 @@ impl Place {
     pub(super) fn create(choice: &KeyChoice, id: &str, folder: &Path) -> Result<(Self, Wrapper)> {
         let text = || Zeroizing::new(format!("{PREFIX}{}", *Key::random().to_hex()));
         let (place, passphrase) = match choice {
-            KeyChoice::File => write_private(&file(id, folder), text().as_bytes()).map(|()| (Self::File, None))?,
+            KeyChoice::File => {
+                write_private(&file(id, folder), text().as_bytes(), false).map(|()| (Self::File, None))?
+            }
             KeyChoice::Keyring => keyring::store(id, &text()).map(|()| (Self::Keyring, None))?,
             KeyChoice::Passphrase(words) if words.expose().chars().count() < SHORTEST_PASSPHRASE => {
                 return usage(format!("a passphrase has at least {SHORTEST_PASSPHRASE} characters"));

@@ -91,7 +91,10 @@ impl Operation for Update {
                 (new.tags != old.tags).then(|| format!("tags, from ({}) to ({})", old.tags, new.tags)),
                 (new.domain != old.domain).then(|| format!("domain, to {}", domain_in_words(&new))),
             ];
-            new.check(self.value.as_ref())?;
+            let is_readable =
+                !old.has_expired(caller.now) && !visit.db.rules()?.iter().any(|rule| rule.guards(&old.tags));
+            let stored = Some(&old_value).filter(|_| is_readable && new.description != old.description);
+            new.check(self.value.as_ref().or(stored))?;
             visit.describe(Some(changes.into_iter().flatten().collect::<Vec<_>>().join("; ")));
             visit.permit_change(&old, &new)?;
             visit.save(new, self.value.unwrap_or(old_value))?.with_tip(visit)
@@ -197,6 +200,8 @@ impl Visit<'_> {
                 domain_in_words(new),
                 domain_in_words(old)
             ));
+        } else if new.domain != old.domain {
+            wishes.push(format!("remove the domain {} from {label}", domain_in_words(old)));
         }
         // Any other tag could bring a secret into the scope of a session that was meant for others.
         let is_loosened = |rule: &&crate::Rule| {

@@ -1,14 +1,15 @@
 //! Taking in secrets from elsewhere: a file's, or one that was found in a project.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use serde::{Deserialize, Serialize};
 
 use super::Operation;
 use crate::error::usage;
-use crate::files::MAX_ENTRIES;
+use crate::files::{MAX_ENTRIES, shorten};
 use crate::secret::check_name;
 use crate::store::Sealed;
+use crate::visit::Visit;
 use crate::{Caller, Draft, Result, Secret, Tags, Value, Vault};
 
 const LEAKED: (&str, &str) = ("leaked", "yes");
@@ -34,6 +35,8 @@ pub struct Imported {
     pub skipped: usize,
     /// One for each draft.
     pub secrets: Vec<ImportedSecret>,
+    #[serde(default)]
+    pub warnings: Vec<String>,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -95,15 +98,18 @@ impl Operation for Import {
             }
             let (mut seen, mut secrets, mut writes, mut replaced) =
                 (HashSet::new(), Vec::new(), Vec::new(), Vec::new());
+            let (respelled, mut warnings) = (visit.names_by_variable()?, Vec::new());
             // From the end, since the last entry of a name counts, as for every program that reads such a file.
             for draft in self.drafts.into_iter().rev() {
                 let secret = draft.secret(caller.now)?;
-                let (name, tags) = (secret.name.clone(), secret.tags.clone());
-                let fate = match visit.twin(&secret)? {
+                let old = visit.counterpart(&draft, &secret.tags, &respelled)?;
+                let Secret { name, tags, .. } = old.as_ref().map_or(&secret, |old| &old.secret).clone();
+                let fate = match old {
                     _ if !seen.insert((name.clone(), tags.to_string().to_lowercase())) => Fate::Repeated,
                     Some(old) if self.overwrite => {
                         visit.session.admit(&old.secret)?;
                         old.secret.check(Some(&draft.value))?;
+                        warnings.extend(left_unchanged(&old.secret, &secret));
                         writes.push((Secret { value_set_at: caller.now, ..old.secret.clone() }, draft.value));
                         replaced.push(old);
                         Fate::Replaced
@@ -118,6 +124,8 @@ impl Operation for Import {
             }
             secrets.reverse();
             writes.reverse();
+            warnings.reverse();
+            shorten(&mut warnings);
             let (created, skipped) = (writes.len() - replaced.len(), secrets.len() - writes.len());
             visit.require_room(created)?;
             if !self.preview {
@@ -126,9 +134,42 @@ impl Operation for Import {
                 visit.store(&writes)?;
                 writes.iter().for_each(|(secret, _)| _ = visit.note(secret));
             }
-            Ok(Imported { preview: self.preview, created, replaced: replaced.len(), skipped, secrets })
+            Ok(Imported { preview: self.preview, created, replaced: replaced.len(), skipped, secrets, warnings })
         })
     }
+}
+
+impl Visit<'_> {
+    /// The names that an exported `.env` file spells otherwise.
+    fn names_by_variable(&self) -> Result<HashMap<String, String>> {
+        let respelled = self.db.secrets()?.into_iter().filter(|it| it.deleted_at.is_none() && it.variable() != it.name);
+        Ok(respelled.map(|secret| (secret.variable(), secret.name)).collect())
+    }
+
+    /// The secret in use that an entry stands for. Of several, the one with exactly its tags, or else with the fewest.
+    fn counterpart(&self, draft: &Draft, tags: &Tags, respelled: &HashMap<String, String>) -> Result<Option<Sealed>> {
+        let mut found = self.db.named(&draft.name)?;
+        if let Some(name) = respelled.get(&draft.name) {
+            found.extend(self.db.named(name)?);
+        }
+        let certain = |tags: &Tags| tags.without(&draft.guessed_from_name);
+        found.retain(|Sealed { secret, .. }| {
+            secret.deleted_at.is_none() && certain(&secret.tags).same_as(&certain(tags))
+        });
+        Ok(found.into_iter().min_by_key(|it| (!it.secret.tags.same_as(tags), it.secret.tags.iter().count())))
+    }
+}
+
+/// A warning, if an entry that replaces a value also asks for something else.
+fn left_unchanged(old: &Secret, given: &Secret) -> Option<String> {
+    let differences = [
+        (given.domain.is_some() && given.domain != old.domain, "domain"),
+        (!given.description.is_empty() && given.description != old.description, "description"),
+        (given.expires_at.is_some() && given.expires_at != old.expires_at, "lifetime"),
+    ];
+    let kept: Vec<_> = differences.into_iter().filter_map(|(differs, what)| differs.then_some(what)).collect();
+    (!kept.is_empty())
+        .then(|| format!("{} keeps its {}: an import replaces only the value", old.label(), kept.join(" and ")))
 }
 
 impl Operation for KeepLeaked {

@@ -63,7 +63,9 @@ fn a_secret_goes_only_to_its_own_domain_and_follows_no_redirect_elsewhere() {
     refused(scene.ask(call(&site.url("/"), &[("A", "1\r\nHost: other.test")])), "usage", "does not allow");
     refused(scene.ask(call(&site.url("/?key={{secret}}"), &[])), "usage", "only a header");
     refused(scene.ask(Call { method: Some("TRACE".into()), ..call(&site.url("/"), &[]) }), "usage", "method");
-    scene.ask(Update { domain: Some(String::new()), ..Update::of(named("KEY", "")) }).unwrap();
+    let removal = Update { domain: Some(String::new()), ..Update::of(named("KEY", "")) };
+    refused(scene.ask(removal.clone()), "approval_required", "remove the domain");
+    scene.vault.perform(&consenting(Witness::Asked, agent()), removal).unwrap();
     refused(scene.ask(call(&site.url("/"), &[])), "wrong_domain", "has no domain");
     assert_eq!(elsewhere.requests.try_iter().chain(site.requests.try_iter()).count(), 0);
 }

@@ -26,7 +26,7 @@ const AWKWARD: [&str; 14] = [
 ];
 
 fn parse(name: &str, text: impl AsRef<[u8]>) -> Result<Vec<Draft>> {
-    files::parse(text.as_ref(), name, None, &tags(""))
+    files::parse(text.as_ref(), name, None, &tags("")).map(|parsed| parsed.drafts)
 }
 
 #[track_caller]
@@ -79,7 +79,10 @@ fn a_table_reads_the_same_however_it_was_saved() {
     let text = "title,password,notes,url,labels,environment,expires\nA,1,Ours,https://api.shop.test/v1,team: web,dev,2030-01-31\n\
                 key,password,,,\"{\"\"a\"\": \"\"b\"\"}\",,\n";
     let [first, second] = parse("export.csv", text).unwrap().try_into().unwrap();
-    assert_eq!((first.description.as_str(), first.tags, second.tags), ("Ours", tags("env=dev, team=web"), tags("a=b")));
+    assert_eq!(
+        (first.description.as_str(), first.tags, second.tags),
+        ("Ours", tags("env=development, team=web"), tags("a=b"))
+    );
     assert_eq!((first.domain, first.expires_at), ("api.shop.test".parse().ok(), "2030-01-31T00:00:00Z".parse().ok()));
 }
 
@@ -93,6 +96,8 @@ fn a_damaged_file_is_refused_by_its_line_and_never_quoted() {
         (".env", b"A=1\nB=hidden\xe9\n", "line 2: this is not UTF-8"),
         (".env", b"A\0=\0h\0", "line 1: this is not UTF-8"),
         (".env", "A=“hidden”".as_bytes(), "line 1: the value starts with a word processor's curly quote"),
+        (".env", b"A=FirstHalfOfKey\nhiddenHalfOfKey99==\n", "line 2: this looks like the end of a base64 key"),
+        (".env", b"A=FirstHalfOfAKey9\nhiddenX=\n", "line 2: this looks like the end of a base64 key"),
         (".env", b"# hidden\n", "the file has 0 secrets"),
         ("a.csv", b"A,hidden\n", "line 1: the table needs a header"),
         ("a.csv", b"name,value\r\n\r\nA,hidden,1\r\n", "line 3: the row has more cells"),
@@ -118,7 +123,7 @@ fn tags_are_guessed_from_the_file_and_the_names_and_given_ones_win() {
         (".env.prod", "GH_TOKEN", "env=ci, service=", "env=ci"),
         (".env", "PRODUCT_LAWS", "", ""),
     ] {
-        let drafts = files::parse(format!("{name}=1").as_bytes(), file, None, &tags(given)).unwrap();
+        let drafts = files::parse(format!("{name}=1").as_bytes(), file, None, &tags(given)).unwrap().drafts;
         assert_eq!(drafts[0].tags.to_string(), expected);
     }
 }
@@ -126,7 +131,7 @@ fn tags_are_guessed_from_the_file_and_the_names_and_given_ones_win() {
 #[test]
 fn an_export_imports_to_the_same_secrets_and_no_cell_is_a_formula() {
     let mut secrets: Vec<_> =
-        AWKWARD.iter().enumerate().map(|(n, value)| opened(&format!("STRIPE.{n}"), value)).collect();
+        AWKWARD.iter().enumerate().map(|(n, value)| opened(&format!("STRIPE_{n}"), value)).collect();
     let first = &mut secrets[0].secret;
     (first.description, first.tags) = ("@SUM(A1)".to_owned(), tags("-a=b:c, env=dev"));
     (first.domain, first.expires_at) = ("api.shop.test:8443".parse().ok(), "2030-01-31T12:00:00Z".parse().ok());
@@ -149,9 +154,11 @@ fn an_export_imports_to_the_same_secrets_and_no_cell_is_a_formula() {
 fn a_shell_that_sources_an_export_gets_the_very_values_and_runs_nothing() {
     let secrets: Vec<_> = AWKWARD.iter().enumerate().map(|(n, value)| opened(&format!("{n}-key"), value)).collect();
     let variables: Vec<_> = secrets.iter().map(|it| format!("\"${}\"", it.secret.variable())).collect();
-    let script = format!("{}printf '%s\\0' {}", files::render_exports(&secrets), variables.join(" "));
-    let output = Command::new("sh").args(["-euc", &script]).output().unwrap();
-    assert_eq!(String::from_utf8(output.stdout).unwrap().split_terminator('\0').collect::<Vec<_>>(), AWKWARD);
+    for text in [files::render_exports(&secrets), Format::Env.render(&secrets)] {
+        let script = format!("{text}printf '%s\\0' {}", variables.join(" "));
+        let output = Command::new("sh").args(["-euc", &script]).output().unwrap();
+        assert_eq!(String::from_utf8(output.stdout).unwrap().split_terminator('\0').collect::<Vec<_>>(), AWKWARD);
+    }
 }
 
 proptest! {

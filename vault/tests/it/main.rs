@@ -2,6 +2,8 @@
 
 mod calls;
 mod files;
+mod formats;
+mod imports;
 mod keys;
 mod leaks;
 mod log;

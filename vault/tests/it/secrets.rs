@@ -100,6 +100,19 @@ fn bad_input_is_refused_without_being_quoted() {
 }
 
 #[test]
+fn a_description_cannot_hold_a_short_value_or_the_stored_one() {
+    let (scene, description) = (Scene::new(), "It is Planted.".to_owned());
+    let draft = Draft { description: description.clone(), ..Draft::new("KEY", "Planted") };
+    refused(scene.ask(Create(draft)), "usage", "holds the value");
+    scene.store("KEY", "", "Planted");
+    refused(
+        scene.ask(Update { description: Some(description), ..Update::of(named("KEY", "")) }),
+        "usage",
+        "holds the value",
+    );
+}
+
+#[test]
 fn no_answer_tells_whether_a_guess_at_a_blocked_value_is_right() {
     let answers = ["the-right-guess-1", "some-other-value-2"].map(|stored| {
         let (scene, guess) = (Scene::new(), "the-right-guess-1");

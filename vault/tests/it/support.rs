@@ -19,7 +19,10 @@ pub(crate) struct Scene {
 
 impl Scene {
     pub(crate) fn new() -> Self {
-        let folder = tempfile::tempdir().unwrap();
+        Self::within(tempfile::tempdir().unwrap())
+    }
+
+    pub(crate) fn within(folder: TempDir) -> Self {
         let home = Home::at(folder.path().to_owned());
         Self { vault: Vault::open(&home).unwrap(), home, _folder: folder }
     }

@@ -1,5 +1,6 @@
 //! The commands that change one secret.
 
+use clap::error::{ContextKind, ErrorKind};
 use fixseal_vault::operations::{Changed, Create, Delete, Purge, Renew, Restore, Update};
 use fixseal_vault::{Domain, Draft, Value};
 
@@ -7,6 +8,9 @@ use super::access::{Access, tip};
 use super::{Named, terminal};
 use crate::failure::Usage;
 use crate::view::style::inert_line;
+
+const NEVER_AN_ARGUMENT: &str = "a value is never an argument, where `ps` and the shell's history show it; give only the \
+                                 name, and type the value at the prompt or pipe it to standard input";
 
 #[derive(clap::Args)]
 pub(super) struct CreateArgs {
@@ -64,9 +68,16 @@ impl NamedWithoutValue {
         if self.stray.is_empty() && !self.named.name.contains('=') {
             return Ok(&self.named);
         }
-        let message = "a value is never an argument, where `ps` and the shell's history show it; give only the name, \
-                       and type the value at the prompt or pipe it to standard input";
-        Err(Usage(message.to_owned()).into())
+        Err(Usage(NEVER_AN_ARGUMENT.to_owned()).into())
+    }
+}
+
+/// clap's own error for `--value=TEXT` quotes the text.
+pub(crate) fn without_value(error: clap::Error) -> clap::Error {
+    let is_about_value = error.get(ContextKind::InvalidArg).is_some_and(|option| option.to_string() == "--value");
+    match error.kind() {
+        ErrorKind::TooManyValues if is_about_value => clap::Error::raw(error.kind(), format!("{NEVER_AN_ARGUMENT}\n")),
+        _ => error,
     }
 }
 

@@ -5,13 +5,13 @@ use std::io::IsTerminal;
 use clap::ValueEnum;
 use fixseal_client::Failure;
 use fixseal_vault::operations::GetStatus;
-use fixseal_vault::{KeyChoice, TransitKey};
+use fixseal_vault::{KeyChoice, PASSPHRASE_VARIABLE, TransitKey};
 
 use super::access::Access;
 use super::terminal::read_value;
 use super::view;
 use crate::failure::Usage;
-use crate::view::style::warn;
+use crate::view::style::{status, warn};
 
 #[derive(clap::Subcommand)]
 pub(super) enum Command {
@@ -38,7 +38,7 @@ pub(super) enum Place {
     File,
     /// The system's keyring
     Keyring,
-    /// Derived from a passphrase, which comes from a prompt or from standard input
+    /// Derived from a passphrase, from a prompt or standard input, or for a vault without one from FIXSEAL_VAULT_PASSPHRASE
     Passphrase,
     /// The transit engine of Vault or OpenBao, which the key never leaves
     Transit,
@@ -54,7 +54,7 @@ pub(super) async fn run(command: Command, access: &Access<'_>) -> anyhow::Result
         None => None,
         Some(Place::File) => Some(KeyChoice::File),
         Some(Place::Keyring) => Some(KeyChoice::Keyring),
-        Some(Place::Passphrase) => Some(new_passphrase()?),
+        Some(Place::Passphrase) => Some(new_passphrase(has_passphrase)?),
         Some(Place::Transit) => {
             Some(KeyChoice::Transit(TransitKey { address: address.unwrap_or_default(), mount, name: key_name }))
         }
@@ -72,9 +72,14 @@ pub(super) async fn run(command: Command, access: &Access<'_>) -> anyhow::Result
         .print(&rotated, || format!("The master key {} ({}) now guards {secrets}.\n", key.id, key.place))
 }
 
-fn new_passphrase() -> anyhow::Result<KeyChoice> {
+/// If the vault has a passphrase, the variable holds that one.
+fn new_passphrase(has_passphrase: bool) -> anyhow::Result<KeyChoice> {
+    if let Some(words) = std::env::var(PASSPHRASE_VARIABLE).ok().filter(|words| !words.is_empty() && !has_passphrase) {
+        status("Using", &format!("the passphrase in {PASSPHRASE_VARIABLE}"));
+        return Ok(KeyChoice::Passphrase(words.into()));
+    }
     let passphrase = read_value("The new passphrase")?;
-    if std::io::stdin().is_terminal() && read_value("The same again")? != passphrase {
+    if std::io::stdin().is_terminal() && read_value("The same passphrase again")? != passphrase {
         return Err(Usage("the two passphrases differ, and nothing was changed".to_owned()).into());
     }
     Ok(KeyChoice::Passphrase(passphrase))

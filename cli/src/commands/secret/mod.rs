@@ -16,6 +16,7 @@ mod view;
 use fixseal_vault::{Selector, Tags, Vault};
 
 use self::access::{Access, AccessArgs};
+pub(crate) use self::changes::without_value;
 use crate::context::Context;
 use crate::output::Reply;
 
@@ -111,7 +112,7 @@ pub(crate) async fn run(args: Args, context: &Context) -> anyhow::Result<Reply> 
         Command::Get(args) => reading::get(args, access).await,
         Command::Call(args) => return reading::call(args, access).await,
         Command::Leaks(args) => return reading::leaks(args, access).await,
-        Command::Import(args) => transfer::import(args, access).await,
+        Command::Import(args) => return transfer::import(args, access).await,
         Command::Export(args) => return transfer::export(args, access).await,
         Command::Rule(command) => guards::rule(command, access).await,
         Command::Session(command) => guards::session(command, access).await,

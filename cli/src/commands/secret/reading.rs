@@ -32,6 +32,9 @@ pub(super) struct GetArgs {
     /// Write the value, and nothing else, to a file that only you can read
     #[arg(long, value_name = "FILE", conflicts_with = "reveal")]
     out: Option<PathBuf>,
+    /// Replace that file if it exists
+    #[arg(long, requires = "out", conflicts_with = "reveal")]
+    overwrite: bool,
 }
 
 #[derive(clap::Args)]
@@ -70,12 +73,13 @@ pub(super) async fn get(args: GetArgs, access: &Access<'_>) -> anyhow::Result<()
         let listed = access.ask(Show(selector)).await?;
         return format.print(&json!({ "secret": listed }), || view::details(&listed));
     }
+    args.out.iter().try_for_each(|path| files::check_destination(path, args.overwrite))?;
     let mut released = access.release(Read::one(if args.reveal { Way::Reveal } else { Way::Inject }, selector)).await?;
     let opened = released.secrets.pop().ok_or_else(|| anyhow::anyhow!("the vault answered with no secret"))?;
     let Opened { secret, value } = &opened;
     match args.out {
         Some(path) => {
-            files::write_private(&path, value.expose().as_bytes())?;
+            files::write_private(&path, value.expose().as_bytes(), args.overwrite)?;
             format.print(&json!({"secret": secret, "path": path}), || format!("Wrote {}.\n", short_path(&path)))
         }
         None if std::io::stdout().is_terminal() => {

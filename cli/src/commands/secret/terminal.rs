@@ -85,18 +85,17 @@ pub(super) fn read_value(what: &str) -> anyhow::Result<Value> {
         text(bytes)?.into()
     };
     if value.expose().is_empty() {
-        return Err(Usage("nothing was given; type it at the prompt, or pipe it to standard input".to_owned()).into());
+        let cure = "type it at the prompt, or pipe it to standard input";
+        return Err(Usage(format!("nothing was given as {}; {cure}", what.replacen("The", "the", 1))).into());
     }
     Ok(value)
 }
 
-/// A single line loses the ending that `echo` or Enter gave it. Several lines are kept to the byte.
 fn text(bytes: Vec<u8>) -> anyhow::Result<String> {
     if bytes.len() > MAX_VALUE_BYTES + 2 {
         return Err(Usage(format!("a value has at most {} KiB", MAX_VALUE_BYTES >> 10)).into());
     }
     let text =
         String::from_utf8(bytes).map_err(|_| Usage("a value is UTF-8 text; store binary data as base64".into()))?;
-    let line = text.strip_suffix('\n').map(|line| line.strip_suffix('\r').unwrap_or(line));
-    Ok(line.filter(|line| !line.contains('\n')).map_or_else(|| text.clone(), str::to_owned))
+    Ok(Value::without_line_ending(&text).to_owned())
 }

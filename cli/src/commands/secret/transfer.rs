@@ -11,7 +11,7 @@ use serde_json::json;
 use super::access::Access;
 use super::{TagArgs, view};
 use crate::output::Reply;
-use crate::view::style::short_path;
+use crate::view::style::{short_path, warn};
 
 #[derive(Clone, Copy, ValueEnum)]
 enum Layout {
@@ -42,6 +42,9 @@ pub(super) struct ExportArgs {
     /// Write a file that only you can read
     #[arg(long, value_name = "FILE", group = "destination")]
     out: Option<PathBuf>,
+    /// Replace that file if it exists
+    #[arg(long, requires = "out", conflicts_with = "reveal")]
+    overwrite: bool,
     /// Print the values
     #[arg(long, group = "destination")]
     reveal: bool,
@@ -61,16 +64,22 @@ impl From<Layout> for Format {
     }
 }
 
-pub(super) async fn import(args: ImportArgs, access: &Access<'_>) -> anyhow::Result<()> {
+/// Exits with 1 if a row's value gave way to another's.
+pub(super) async fn import(args: ImportArgs, access: &Access<'_>) -> anyhow::Result<Reply> {
     let bytes = files::read(&access.context.input(&args.file))?;
     let name = args.file.file_name().unwrap_or_default().to_string_lossy();
-    let drafts = files::parse(&bytes, &name, args.layout.map(Into::into), &args.tags.parse()?)?;
-    let imported = access.ask(Import { drafts, preview: args.preview, overwrite: args.overwrite }).await?;
-    access.context.format.print(&imported, || view::imported(&imported))
+    let files::Parsed { drafts, warnings, loses_a_value } =
+        files::parse(&bytes, &name, args.layout.map(Into::into), &args.tags.parse()?)?;
+    let mut imported = access.ask(Import { drafts, preview: args.preview, overwrite: args.overwrite }).await?;
+    imported.warnings = [warnings, imported.warnings].concat();
+    imported.warnings.iter().for_each(|warning| warn(warning));
+    access.context.format.print(&imported, || view::imported(&imported))?;
+    Ok((!loses_a_value).into())
 }
 
 /// Exits with 1 if a rule kept a secret out.
 pub(super) async fn export(args: ExportArgs, access: &Access<'_>) -> anyhow::Result<Reply> {
+    args.out.iter().try_for_each(|path| files::check_destination(path, args.overwrite))?;
     let by_name = || Format::of_file(&args.out.as_ref()?.file_name()?.to_string_lossy());
     let layout = args.layout.map(Into::into).or_else(by_name).unwrap_or(Format::Env);
     let way = if args.reveal { Way::ExportReveal } else { Way::Export };
@@ -84,7 +93,7 @@ pub(super) async fn export(args: ExportArgs, access: &Access<'_>) -> anyhow::Res
             return Err(fixseal_vault::Error::UnknownSecret("secret to export, so nothing was written".into()).into());
         }
         Some(path) => {
-            files::write_private(path, text.as_bytes())?;
+            files::write_private(path, text.as_bytes(), args.overwrite)?;
             let words = || format!("Wrote {} to {}.\n", view::count(count, "secret"), short_path(path));
             format.print(&json!({"exported": count, "withheld": withheld, "path": path}), words)?;
         }

@@ -50,7 +50,8 @@ pub(super) fn imported(imported: &Imported) -> String {
 pub(super) fn leaks(report: &Report) -> String {
     let rows = report.leaks.iter().map(|it| [format!("{}:{}", it.file, it.line), it.name.clone(), it.tags.to_string()]);
     let (values, files) = (count(report.secrets_sought, "value"), count(report.files_searched, "file"));
-    let mut text = table(rows, "") + &format!("{} of {values} in {files}.", count(report.leaks.len(), "leak"));
+    let mut text =
+        table(rows, "") + &format!("Searched {files} for {values}, and found {}.", count(report.leaks.len(), "leak"));
     if !report.leaks.is_empty() {
         text += " Take each out of its file, and rotate the key if others could see it.";
     }

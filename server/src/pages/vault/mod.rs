@@ -88,7 +88,7 @@ fn typed(text: &str) -> String {
 }
 
 fn typed_value(value: &Value) -> Option<Value> {
-    Some(typed(value.expose())).filter(|text| !text.is_empty()).map(Value::from)
+    Some(Value::without_line_ending(&typed(value.expose()))).filter(|text| !text.is_empty()).map(Value::from)
 }
 
 fn hours(text: &str) -> Result<Option<f64>> {
