@@ -84,7 +84,7 @@ await inChromium(async (open) => {
 
   await page.goto("/vault?search=hostile");
   await follow("HOSTILE");
-  assert.equal(await reveal(), `\n${given.markup}\n`);
+  assert.equal(await reveal(), `\n${given.markup}!\n`);
   await inspect(page, "vault-hostile");
   await page.goto("/vault");
   await page.getByLabel("Search").fill("st");

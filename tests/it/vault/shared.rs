@@ -99,7 +99,7 @@ fn an_admin_keeps_the_vault_in_a_browser_and_hostile_text_stays_text() {
     let mut hostile =
         operator.command(&["secret", "create", "HOSTILE", "-t", &format!("note={markup}"), "--model", markup]);
     assert!(
-        fed(hostile.args(["-d", &format!("{markup}\u{202e}{}", "w".repeat(300))]), format!("\n{markup}\n"))
+        fed(hostile.args(["-d", &format!("{markup}\u{202e}{}", "w".repeat(300))]), format!("\n{markup}!\n"))
             .status
             .success()
     );
