@@ -6,7 +6,8 @@ pub(crate) fn quote(word: &str) -> String {
     if !word.is_empty() && word.chars().all(plain) {
         word.to_owned()
     } else {
-        format!("'{}'", word.replace('\'', r"'\''"))
+        // With no backslash, so that `simple_words` reads it back.
+        format!("'{}'", word.replace('\'', r#"'"'"'"#))
     }
 }
 
@@ -66,6 +67,6 @@ mod tests {
 
     #[test]
     fn quoting_leaves_only_plain_words_bare() {
-        assert_eq!([quote("a/b.py"), quote(""), quote("it's $x")], ["a/b.py", "''", r"'it'\''s $x'"]);
+        assert_eq!([quote("a/b.py"), quote(""), quote("it's $x")], ["a/b.py", "''", r#"'it'"'"'s $x'"#]);
     }
 }

@@ -12,6 +12,13 @@ use crate::{Error, Result};
 const MAX_TAGS: usize = 32;
 const MAX_KEY_CHARS: usize = 64;
 const MAX_VALUE_CHARS: usize = 128;
+pub(crate) const ENVIRONMENTS: [(&str, &[&str]); 5] = [
+    ("production", &["production", "prod", "live"]),
+    ("staging", &["staging", "stage"]),
+    ("test", &["test", "testing"]),
+    ("development", &["development", "dev"]),
+    ("local", &["local"]),
+];
 
 /// Letter case and outer spaces never count, or `env=Production` would slip past a rule on `env=production`.
 /// In a filter, an empty value asks for a secret that lacks the tag.
@@ -34,7 +41,7 @@ impl Tags {
 
     /// Whether a secret with these tags passes the filter.
     pub fn satisfy(&self, filter: &Self) -> bool {
-        filter.iter().all(|(key, wanted)| self.get(key).unwrap_or_default().to_lowercase() == wanted.to_lowercase())
+        filter.iter().all(|(key, wanted)| meaning(key, self.get(key).unwrap_or_default()) == meaning(key, wanted))
     }
 
     pub(crate) fn same_as(&self, other: &Self) -> bool {
@@ -72,6 +79,16 @@ impl Tags {
     }
 }
 
+/// `env=prod` must not slip past a rule on `env=production` either.
+fn meaning(key: &str, value: &str) -> String {
+    if key == "env" { environment(value) } else { value }.to_lowercase()
+}
+
+pub(crate) fn environment(given: &str) -> &str {
+    let is_it = |spelling: &&str| spelling.eq_ignore_ascii_case(given.trim());
+    ENVIRONMENTS.iter().find(|(_, spellings)| spellings.iter().any(is_it)).map_or(given, |it| it.0)
+}
+
 impl TryFrom<BTreeMap<String, String>> for Tags {
     type Error = Error;
 
@@ -94,5 +111,17 @@ impl FromStr for Tags {
 impl fmt::Display for Tags {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.iter().map(|(key, value)| format!("{key}={value}")).collect::<Vec<_>>().join(", "))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_environment_matches_under_each_of_its_spellings() {
+        let matches = |tags: &str, filter: &str| tags.parse::<Tags>().unwrap().satisfy(&filter.parse().unwrap());
+        assert!(matches("env=Prod", "env=production") && matches("env=development", "env=dev"));
+        assert!(!matches("env=dev", "env=prod") && !matches("team=prod", "team=production"));
     }
 }

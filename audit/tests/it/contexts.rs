@@ -148,7 +148,7 @@ fn a_context_reads_no_link_no_ignored_file_and_no_untracked_credentials() {
     let app = App::empty();
     let leak = "lookup(CONFIDENTIAL)\n";
     app.write("../outside.py", leak).write(".env", leak).write("ignored.py", leak).write(".gitignore", "ignored.py\n");
-    app.write("app.py", "def lookup(x):\n    run(x)\n").git(&["init", "--quiet"]);
+    app.write("pyproject.toml", "").write("app.py", "def lookup(x):\n    run(x)\n").git(&["init", "--quiet"]);
     std::os::unix::fs::symlink(app.path("../outside.py"), app.path("link.py")).unwrap();
     let alerts = ["app.py", "link.py", ".env", "ignored.py", "../outside.py"]
         .map(|uri| alert(uri, 1 + u32::from(uri == "app.py")));

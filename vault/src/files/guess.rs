@@ -1,14 +1,8 @@
 //! Tags that a file's name and a secret's name suggest. Values play no part, since tags are not secret.
 
 use crate::Tags;
+use crate::tags::ENVIRONMENTS;
 
-const ENVIRONMENTS: [(&str, &[&str]); 5] = [
-    ("production", &["production", "prod", "live"]),
-    ("staging", &["staging", "stage"]),
-    ("test", &["test", "testing"]),
-    ("development", &["development", "dev"]),
-    ("local", &["local"]),
-];
 const SERVICES: &str = "airtable algolia anthropic auth0 aws azure clerk cloudflare cloudinary datadog discord docker \
     firebase gcp gemini github gitlab google groq hubspot huggingface mailgun mapbox mistral mongodb mysql neon netlify \
     notion npm openai openrouter paypal pinecone postgres posthog postmark pypi redis resend sendgrid sentry shopify \
@@ -22,12 +16,6 @@ const OTHER_SPELLINGS: [(&str, &str); 7] = [
     ("database", "database"),
     ("db", "database"),
 ];
-
-/// `prod` as `production`, which is how a guess and a rule have it.
-pub(super) fn environment(given: &str) -> &str {
-    let is_it = |spelling: &&str| spelling.eq_ignore_ascii_case(given.trim());
-    ENVIRONMENTS.iter().find(|(_, spellings)| spellings.iter().any(is_it)).map_or(given, |it| it.0)
-}
 
 /// Also gives the keys of those that only the secret's name suggests.
 pub(super) fn tags(file_name: &str, secret_name: &str) -> (Tags, Vec<String>) {

@@ -5,7 +5,7 @@ use jiff::Timestamp;
 use jiff::civil::DateTime;
 use jiff::tz::TimeZone;
 
-use super::{Entries, guess, invalid};
+use super::{Entries, invalid};
 use crate::error::usage;
 use crate::secret::check_name;
 use crate::{Domain, Draft, Opened, Result, Tags};
@@ -138,7 +138,7 @@ impl Header {
         let [name, value, description, tags, domain, end, environment] = self.places.map(cell);
         let Some(value) = value else { return usage("the row has no cell for the value") };
         let environment =
-            Tags::of(environment.filter(|it| !it.trim().is_empty()).map(|it| ("env", guess::environment(it))))?;
+            Tags::of(environment.filter(|it| !it.trim().is_empty()).map(|it| ("env", crate::tags::environment(it))))?;
         let tags = match tags.unwrap_or_default().trim() {
             object if object.starts_with('{') => {
                 serde_json::from_str(object).or_else(|_| usage("the tags are no JSON map of strings"))?
