@@ -8,8 +8,7 @@ use reqwest::Method;
 use tokio::time::{sleep, timeout};
 
 use crate::api::{Job, JobState};
-use crate::jobs::waiting;
-use crate::server::{PAUSE, patiently};
+use crate::line::{PAUSE, patiently};
 use crate::{Failure, Observer, Progress, Result, Server};
 
 /// The server sends a comment every 15 seconds.
@@ -24,7 +23,7 @@ impl Server {
         while !job.state.is_final() {
             let request = || self.line.request(Method::GET, &["jobs", &job.id, "events"]);
             let open = || self.line.send(request().header("Last-Event-ID", &last_event));
-            let response = patiently(open, waiting(observer)).await.map_err(|failure| goes_on(failure, &job))?;
+            let response = patiently(open, observer).await.map_err(|failure| goes_on(failure, &job))?;
             let chunks = futures_util::stream::unfold(response, |mut response| async {
                 let chunk = timeout(LONGEST_SILENCE, response.chunk()).await.ok()?.ok()??;
                 Some((Ok::<_, std::convert::Infallible>(chunk), response))

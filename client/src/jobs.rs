@@ -11,7 +11,7 @@ use fixseal_project::{Project, Tree, UserSettings};
 use reqwest::Method;
 
 use crate::api::{Job, Role};
-use crate::server::{PATIENCE, Setback, patiently};
+use crate::line::{Setback, patiently};
 use crate::upload::{SPOOLING, Spooled, archive, form, spooled};
 use crate::{Failure, Progress, Result, Server};
 
@@ -106,7 +106,7 @@ impl Server {
             let post = self.line.request(Method::POST, &["jobs"]).header("Idempotency-Key", hex::encode(key));
             self.line.json::<Job>(post.multipart(form(request, files)?).timeout(TIME_TO_TRANSFER)).await
         };
-        let job = patiently(submit, waiting(observer)).await?;
+        let job = patiently(submit, observer).await?;
         let (id, open_jobs) = (job.id.clone(), || self.open_jobs.lock().unwrap_or_else(PoisonError::into_inner));
         open_jobs().insert(id.clone());
         let outcome = self.follow(job, observer).await;
@@ -133,7 +133,7 @@ impl Server {
             file.rewind().map_err(Failure::io(SPOOLING))?;
             Ok::<_, Setback>(file)
         };
-        Ok(Tree::from_archive(patiently(fetch, waiting(observer)).await?)?)
+        Ok(Tree::from_archive(patiently(fetch, observer).await?)?)
     }
 }
 
@@ -160,10 +160,6 @@ impl Courier for ServerCourier {
         let as_audit_error = |Failure { code, message }| fixseal_audit::Error::Server { code, message };
         Box::pin(async move { self.deliver(errand, project).await.map_err(as_audit_error) })
     }
-}
-
-pub(crate) fn waiting(observer: &Observer) -> impl Fn(&Failure) {
-    move |failure| observer(Progress::step("Waiting", format!("up to {} minutes: {failure}", PATIENCE.as_secs() / 60)))
 }
 
 fn about_other_files() -> Failure {

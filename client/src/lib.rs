@@ -4,6 +4,7 @@ pub mod api;
 mod doctor;
 mod follow;
 mod jobs;
+mod line;
 mod secrets;
 mod server;
 mod tokens;
