@@ -16,6 +16,8 @@ pub(crate) const TIME_TO_CONNECT: Duration = Duration::from_secs(15);
 /// For a server that restarts, or whose queue is full.
 const PATIENCE: Duration = Duration::from_secs(120);
 pub(crate) const PAUSE: Duration = Duration::from_secs(1);
+/// How rustls names an answer that is no TLS record. reqwest has no kind of error for it.
+const NOT_TLS: &str = "InvalidContentType";
 
 #[derive(Clone)]
 pub(crate) struct Line {
@@ -94,7 +96,13 @@ impl Line {
     }
 
     pub(crate) fn unreachable(&self, error: &(dyn std::error::Error + 'static)) -> Setback {
-        let failure = Failure::new("server_unreachable", format!("cannot reach {}: {}", self.name(), cause(error)));
+        let problem = match (cause(error), self.name().strip_prefix("https://")) {
+            (cause, Some(address)) if cause.ends_with(NOT_TLS) => {
+                format!("it does not speak TLS; if it serves plain HTTP, give it as http://{address}")
+            }
+            (cause, _) => cause,
+        };
+        let failure = Failure::new("server_unreachable", format!("cannot reach {}: {problem}", self.name()));
         Setback { failure, pause: Some(PAUSE) }
     }
 

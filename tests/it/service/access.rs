@@ -66,6 +66,13 @@ fn other_hosts_and_origins_are_refused_whatever_the_token() {
 }
 
 #[test]
+fn an_https_address_of_a_plain_server_is_told_the_right_one() {
+    let service = Service::start(&[]);
+    let mut command = service.operator.command(&["key", "public", "--server", &service.url.replace("http:", "https:")]);
+    Answer::of(command.env("FIXSEAL_TOKEN", &service.admin)).is_error("server_unreachable", &service.url);
+}
+
+#[test]
 fn one_server_has_a_data_folder_and_a_client_says_when_there_is_none() {
     let mut service = Service::start(&[]);
     assert!(service.operator.text(&["serve", "--help"]).1.contains("[default: 127.0.0.1:"));
