@@ -27,6 +27,11 @@ impl Evidence {
         self.runs.iter().find_map(|run| run.observation.app.as_ref())
     }
 
+    /// Of both commands.
+    pub(crate) fn runs_of(&self, stage: Stage) -> impl Iterator<Item = &Run> {
+        self.runs.iter().filter(move |run| run.slot.stage == stage)
+    }
+
     pub(crate) fn scopes(&self) -> &'static [Scope] {
         if self.commands.suite.is_some() { &[Scope::Tests, Scope::Suite] } else { &[Scope::Tests] }
     }

@@ -75,7 +75,7 @@ pub(super) fn caveats(evidence: &Evidence, tests: &Comparison) -> Vec<Caveat> {
 
 /// Empty unless the runs went to their end and said where each test is.
 fn idle_files(evidence: &Evidence) -> impl Iterator<Item = &String> {
-    let after = || evidence.runs.iter().filter(|run| run.slot.stage == Stage::After).map(|run| &run.observation);
+    let after = || evidence.runs_of(Stage::After).map(|run| &run.observation);
     let ran: Option<BTreeSet<_>> = after().flat_map(|run| run.tests.values()).map(|test| test.file.as_ref()).collect();
     let ran = ran.filter(|ran| !ran.is_empty() && after().all(|run| run.complete()));
     evidence.change.declaring_files.iter().filter(move |file| ran.as_ref().is_some_and(|ran| !ran.contains(file)))

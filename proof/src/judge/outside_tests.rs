@@ -36,7 +36,7 @@ pub(super) fn is_in_changed_test(evidence: &Evidence, error: &Problem) -> bool {
 pub(super) fn failed_migrations(evidence: &Evidence) -> Errors<'_> {
     let mut errors = Errors::default();
     let before = evidence.observations(Stage::Before, Scope::Tests);
-    let after = evidence.runs.iter().filter(|run| run.slot.stage == Stage::After);
+    let after = evidence.runs_of(Stage::After);
     for error in after.flat_map(|run| &run.observation.failed_migrations) {
         let in_fix = error.file.as_ref().is_some_and(|file| evidence.change.fix_files.contains(file));
         let same_place = |old: &Problem| (&old.file, old.line) == (&error.file, error.line);
