@@ -88,6 +88,15 @@ fn a_test_that_did_not_get_to_run_is_no_disagreement() {
 }
 
 #[test]
+fn a_change_that_need_fix_nothing_is_told_of_no_bug() {
+    let excused = |scene: Scene| scene.with(|e| e.require = Requirement::NoRegression);
+    let reason = judge(&excused(scene("+old", "+old")).played(), &Policy::default()).reason;
+    assert_eq!(reason, "The patch need not fix anything, and nothing that passed has stopped passing.");
+    let feature = plain_fix().with(|e| drop(e.tests.missing_names.insert("bug".into(), "sanitize".into())));
+    check(excused(feature), NotReproduced, &[], "It shows no fix: `bug` fails without the patch only for want of");
+}
+
+#[test]
 fn only_a_failure_of_the_test_itself_shows_the_bug() {
     check(scene("+new +old", "+new +old"), NotReproduced, &[], "none that ran fails without the patch");
     check(scene("+new", "+new").with(|e| e.change.fix_files.clear()), NotReproduced, &[], "`test_paths`");

@@ -95,7 +95,10 @@ fn a_check_that_passes_names_the_broken_tests_that_were_rewritten() {
 fn a_change_to_the_docs_passes() {
     let user = shop();
     open_topic(&user, &[("README.md", "# Shop\n")]);
-    Job::run(&user, &mut github(&user, "docs: fix a typo", &[])).ends(0, "1 passing on both sides");
+    let job = Job::run(&user, &mut github(&user, "docs: fix a typo", &[])).ends(0, "1 passing on both sides");
+    for text in [job.file("summary.md"), job.log] {
+        assert!(text.contains("need not fix anything") && !text.contains("the bug"), "{text}");
+    }
 }
 
 #[test]
