@@ -68,13 +68,12 @@ pub(super) fn trigger(variables: &Variables) -> Result<Trigger> {
     }
     // Passing on any other branch would satisfy a required check of the same name.
     let default_branch = payload.repository.and_then(|repository| repository.default_branch);
-    let is_default =
-        default_branch.is_some_and(|name| variables.get("GITHUB_REF") == Some(&format!("refs/heads/{name}")));
+    // A ruleset can protect a tag too.
+    let branch = variables.get("GITHUB_REF").and_then(|name| name.strip_prefix("refs/heads/"));
+    let is_base = |branch| default_branch.as_deref() == Some(branch) || variables.is_true("GITHUB_REF_PROTECTED");
     match variables.require("GITHUB_EVENT_NAME")? {
         "schedule" => Ok(Trigger::BaseBranch),
-        "push" | "workflow_dispatch" if is_default || variables.is_true("GITHUB_REF_PROTECTED") => {
-            Ok(Trigger::BaseBranch)
-        }
+        "push" | "workflow_dispatch" if branch.is_some_and(is_base) => Ok(Trigger::BaseBranch),
         _ => Err(Error::NoPullRequest(
             "run this job on `pull_request`, and on `push` only for the default branch or a protected one",
         )),

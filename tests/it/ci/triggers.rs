@@ -60,6 +60,10 @@ fn every_kind_of_checkout_leads_to_the_same_commits() {
 fn a_job_without_a_pull_request_passes_only_on_a_base_branch() {
     let user = app_with_topic();
     Job::run(&user, &mut github_push(&user, "topic")).ends(2, "run this job on `pull_request`");
+    for (name, code, words) in [("refs/tags/v1", 2, "run this job on"), ("refs/heads/v1", 0, "is the base branch")] {
+        let protected = [("GITHUB_REF", name), ("GITHUB_REF_PROTECTED", "true")];
+        Job::run(&user, github_push(&user, "main").envs(protected)).ends(code, words);
+    }
     Job::run(&user, &mut script(&user)).ends(2, "--base");
     Job::run(&user, &mut github_event(&user, "pull_request", &json!({"pull_request": {}}))).ends(2, "missing field");
     for (branch, code, words) in [("topic", 2, "merge_request_event"), ("main", 0, "This is the base branch")] {
