@@ -26,7 +26,8 @@ impl Artifacts {
         let entries = entries.map_err(Error::io("list", &folder))?;
         let is_ours =
             |entry: &fs::DirEntry| [SUMMARY, JUNIT, SARIF, PROOFS].iter().any(|name| entry.file_name() == *name);
-        let has_our_summary = || fs::read(folder.join(SUMMARY)).is_ok_and(|page| page.starts_with(b"# fixseal: "));
+        let has_our_summary =
+            || fs::read(folder.join(SUMMARY)).is_ok_and(|page| page.starts_with(summary::HEADING.as_bytes()));
         let is_free = entries.is_empty() || entries.iter().all(is_ours) && has_our_summary();
         if !is_free {
             return Err(Error::TakenFolder(folder));

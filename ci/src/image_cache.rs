@@ -118,7 +118,7 @@ impl Shelf {
     }
 
     fn clear(&self) -> Result<()> {
-        let present = [&self.index, &self.archive].into_iter().filter(|path| path.symlink_metadata().is_ok());
-        present.into_iter().try_for_each(|path| fs::remove_file(path).map_err(Error::io("remove", path)))
+        let mut present = [&self.index, &self.archive].into_iter().filter(|path| path.symlink_metadata().is_ok());
+        present.try_for_each(|path| fs::remove_file(path).map_err(Error::io("remove", path)))
     }
 }

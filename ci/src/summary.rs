@@ -5,6 +5,8 @@ use fixseal_report::{Case, CaseResult, Suite, findings_excerpt, inert, log_excer
 
 use crate::Outcome;
 
+/// It marks a folder as an earlier job's.
+pub(crate) const HEADING: &str = "# fixseal: ";
 /// GitHub drops a step's summary of more than 1 MiB.
 const MAX_PAGE_BYTES: usize = 1_000_000;
 const MAX_LINE_CHARS: usize = 2000;
@@ -15,7 +17,7 @@ pub(crate) fn markdown(outcome: &Outcome) -> String {
         (None, true) => "passed",
         (None, false) => "failed",
     };
-    let mut page = format!("# fixseal: {state}\n");
+    let mut page = format!("{HEADING}{state}\n");
     page.extend(outcome.problem.as_deref().map(log_excerpt));
     page.push('\n');
     for check in &outcome.checks {

@@ -32,7 +32,8 @@ impl Labels {
     /// The folder's name, and the commit that is checked out.
     pub fn of(project: &Project) -> Self {
         let name = project.root().file_name().map(|name| name.to_string_lossy());
-        let name = name.map(|name| name.chars().filter(|letter| !letter.is_control()).take(200).collect::<String>());
+        let name: Option<String> =
+            name.map(|name| name.chars().filter(|it| !it.is_control()).take(Request::MAX_PROJECT_CHARS).collect());
         Self { project: name.filter(|name| !name.is_empty()), commit: project.head_commit() }
     }
 

@@ -8,8 +8,6 @@ use utoipa::ToSchema;
 use crate::Failure;
 use crate::schema::{PatchName, PolicyFile, PolicyName, ToolchainName};
 
-const MAX_PROJECT_CHARS: usize = 200;
-
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Request {
@@ -78,14 +76,17 @@ impl Kind {
 }
 
 impl Request {
+    pub const MAX_PROJECT_CHARS: usize = 200;
+
     /// A proof holds for a tree with the files that it leaves out, so a submitter may leave out no source.
     pub fn may_leave_out(path: &str) -> bool {
         path.ends_with(".patch") || path.ends_with(".diff")
     }
 
     pub fn check(&self) -> Result<(), Failure> {
-        let is_name =
-            |name: &String| (1..=MAX_PROJECT_CHARS).contains(&name.chars().count()) && !name.contains(char::is_control);
+        let is_name = |name: &String| {
+            (1..=Self::MAX_PROJECT_CHARS).contains(&name.chars().count()) && !name.contains(char::is_control)
+        };
         let is_commit =
             |id: &String| (7..=64).contains(&id.len()) && id.bytes().all(|it| matches!(it, b'0'..=b'9' | b'a'..=b'f'));
         let ProofOptions { repeat, timeout, .. } = self.options;

@@ -33,9 +33,8 @@ impl Job {
                 self.prove(plans, command_was_named, engine, observer).await?
             }
             Task::PrepareImages(setup, tree) => {
-                let observer = observer.clone();
-                let progress: Progress =
-                    Arc::new(move |line| observer(Event::Proof(fixseal_orchestrator::Event::Preparing(line))));
+                let on_proof = proof_observer(observer);
+                let progress: Progress = Arc::new(move |line| on_proof(fixseal_orchestrator::Event::Preparing(line)));
                 let images = setup.prepare(engine, &tree, &progress).await?.images().into_iter();
                 images.map(|image| ImageRecord { name: image.name, id: image.id, platform: image.platform }).collect()
             }
@@ -58,8 +57,7 @@ impl Job {
     ) -> Result<Images> {
         // Never the data folder's own key: on a runner it is nobody's, yet would look like somebody's.
         let key = self.home.given_key()?;
-        let (prover, shared) = (Prover::new(engine.clone()), observer.clone());
-        let on_proof: fixseal_orchestrator::Observer = Arc::new(move |event| shared(Event::Proof(event)));
+        let (prover, on_proof) = (Prover::new(engine.clone()), proof_observer(observer));
         for (project, plan) in plans {
             observer(Event::Proving(&plan));
             let folder = self.artifacts.proof_folder(plan.id());
@@ -86,4 +84,9 @@ impl Job {
     fn note_cache_fault(&mut self, verb: &str, error: &Error) {
         self.outcome.notes.push(format!("The cache of images could not be {verb}: {error}."));
     }
+}
+
+fn proof_observer(observer: &Observer) -> fixseal_orchestrator::Observer {
+    let observer = observer.clone();
+    Arc::new(move |event| observer(Event::Proof(event)))
 }
