@@ -30,7 +30,7 @@ impl Tree {
             Unpacking { tree: Tree::default(), spool: Spool::new()?, tally: Tally::default(), names: 0 };
         walk_archive(source, |entry| unpacking.add(entry))?;
         let tree = unpacking.tree;
-        if let Some((path, _)) = tree.iter().find(|(path, _)| path.folders().any(|folder| tree.contains(folder))) {
+        if let Some(path) = tree.path_below_a_file() {
             return Err(path.refuse("the archive has a file or a link where it needs a folder"));
         }
         check_links(&Tree::default(), &tree)?;

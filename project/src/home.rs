@@ -7,13 +7,12 @@ use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 
 use fixseal_proof::{Digest, KeyError, PublicKey, SigningKey};
-use serde::Deserialize;
 use tempfile::NamedTempFile;
 
 use crate::error::IoContext;
 use crate::files::if_present;
 use crate::settings::parse_toml;
-use crate::{Error, ModelSettings, Result, decode, write_atomically};
+use crate::{Error, Result, UserSettings, decode, write_atomically};
 
 const KEY_VARIABLE: &str = "FIXSEAL_SIGNING_KEY";
 const SETTINGS: &str = "config.toml";
@@ -21,39 +20,6 @@ const KEYS: &str = "keys";
 const SIGNING_KEY: &str = "keys/signing.pem";
 const RETIRED_KEYS: &str = "keys/retired";
 const TRUSTED_KEYS: &str = "keys/trusted";
-
-/// `config.toml` in the data folder: what only the user, never a project, may decide.
-#[derive(Debug, Clone, Default, PartialEq, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct UserSettings {
-    pub allow_install_network: bool,
-    /// Overrides of the sandbox's limits.
-    pub limits: toml::Table,
-    pub bridge: BridgeSettings,
-    pub model: ModelSettings,
-    pub vault: VaultSettings,
-}
-
-/// `[vault]` in `config.toml`.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct VaultSettings {
-    /// The mail server for notices, as a URL without its password.
-    pub smtp: Option<String>,
-    pub mail_from: Option<String>,
-    /// The domains on a private network that a server may call with a secret.
-    pub private_domains: Vec<String>,
-}
-
-/// `[bridge]` in `config.toml`.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct BridgeSettings {
-    /// For patches that come over MCP, in place of `strict`: a built-in policy, or a file from the data folder.
-    pub policy: Option<String>,
-    /// Seconds that a call waits for its work before it answers `running`.
-    pub wait: Option<u64>,
-}
 
 /// Has no `Debug`, because it may hold a private key.
 #[derive(Clone)]

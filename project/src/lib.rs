@@ -13,13 +13,14 @@ mod path;
 mod project;
 mod settings;
 mod tree;
+mod user_settings;
 
 pub use archive::walk_archive;
 pub use document::{Node, Shape, SyntaxError};
 pub use entry::{Entry, Mode};
 pub use error::{Error, Result};
 pub use files::{decode, read_start, write_atomically};
-pub use home::{BridgeSettings, Home, UserSettings, VaultSettings};
+pub use home::Home;
 pub use patch::Patch;
 pub use path::RelPath;
 pub use project::Project;
@@ -30,3 +31,4 @@ pub use settings::{
     AppSettings, EnvironmentSettings, ProveSettings, ScanSettings, ServiceSettings, Settings, Suppression,
 };
 pub use tree::Tree;
+pub use user_settings::{BridgeSettings, UserSettings, VaultSettings};

@@ -118,6 +118,11 @@ impl Tree {
         Ok(())
     }
 
+    /// A path that has a file or a link in place of one of its folders. No disk can hold such a tree.
+    pub(crate) fn path_below_a_file(&self) -> Option<&RelPath> {
+        self.entries.keys().find(|path| path.folders().any(|folder| self.contains(folder)))
+    }
+
     pub(crate) fn has_folder(&self, path: &str) -> bool {
         let inside = format!("{path}/");
         let mut following = self.entries.range::<str, _>((Bound::Included(inside.as_str()), Bound::Unbounded));

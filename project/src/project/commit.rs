@@ -53,10 +53,10 @@ pub(super) fn tree(root: &Path, repository: &Repository, commit: ObjectId) -> Re
         }
     }
     // git can store a link and a folder under one name, which no checkout may write.
-    match tree.iter().find(|(path, _)| path.folders().any(|folder| tree.contains(folder))) {
-        Some((path, _)) => Err(path.refuse("the commit has a file or link in place of one of its folders")),
-        None => Ok(tree.clone()),
+    if let Some(path) = tree.path_below_a_file() {
+        return Err(path.refuse("the commit has a file or link in place of one of its folders"));
     }
+    Ok(tree)
 }
 
 struct Blob {

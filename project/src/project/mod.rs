@@ -1,5 +1,6 @@
 //! A project on disk.
 
+mod audit_folder;
 mod checkout;
 mod commit;
 mod credentials;
@@ -15,9 +16,8 @@ use std::path::{Path, PathBuf};
 
 use self::repository::Repository;
 use crate::error::IoContext;
-use crate::files::{if_present, read_start};
-use crate::path::AUDIT_FOLDER;
-use crate::{Error, Patch, RelPath, Result, Tree, write_atomically};
+use crate::files::read_start;
+use crate::{Error, Patch, RelPath, Result, Tree};
 
 /// The most that `read` holds in memory.
 const MAX_READ_BYTES: u64 = 256 << 20;
@@ -134,23 +134,6 @@ impl Project {
         Ok(repository.index.entries().iter().any(|entry| holds(entry.path(&repository.index))))
     }
 
-    /// Creates nothing.
-    pub fn audit_path(&self) -> PathBuf {
-        self.root.join(AUDIT_FOLDER)
-    }
-
-    /// Creates `.audit/`, which keeps itself out of git.
-    pub fn audit_dir(&self) -> Result<PathBuf> {
-        let folder = self.audit_path();
-        refuse_links_in(&folder)?;
-        fs::create_dir_all(&folder).or_cannot("create", &folder)?;
-        let gitignore = folder.join(".gitignore");
-        if !gitignore.exists() {
-            write_atomically(&gitignore, b"*\n").or_cannot("write", &gitignore)?;
-        }
-        Ok(folder)
-    }
-
     /// Turns the files that differ between the trees from `from` into `to`: all of them, or none.
     pub fn write_changes(&self, from: &Tree, to: &Tree) -> Result<()> {
         write::changes(self, from, to)
@@ -167,25 +150,4 @@ fn confined(root: &Path, path: &RelPath) -> Result<PathBuf> {
         return Err(path.refuse("it passes through a symbolic link"));
     }
     Ok(root.join(path))
-}
-
-/// A repository can ship an `.audit/` whose links would send fixseal's writes elsewhere.
-fn refuse_links_in(folder: &Path) -> Result<()> {
-    let refuse =
-        |link: &Path| Error::Path { path: link.display().to_string(), problem: "it is a symbolic link; remove it" };
-    if folder.is_symlink() {
-        return Err(refuse(folder));
-    }
-    let mut pending = vec![folder.to_owned()];
-    while let Some(folder) = pending.pop() {
-        for child in if_present(fs::read_dir(&folder)).or_cannot("list", &folder)?.into_iter().flatten() {
-            let child = child.or_cannot("list", &folder)?;
-            match if_present(child.file_type()).or_cannot("list", &folder)? {
-                Some(kind) if kind.is_symlink() => return Err(refuse(&child.path())),
-                Some(kind) if kind.is_dir() => pending.push(child.path()),
-                _ => {}
-            }
-        }
-    }
-    Ok(())
 }
