@@ -1,12 +1,11 @@
 //! A folder with the configuration of nats-server, and credentials for the server and each worker.
 
-use std::fs::{self, DirBuilder};
-use std::io::{self, Write};
-use std::os::unix::fs::DirBuilderExt;
+use std::fs;
+use std::io;
 use std::path::{Path, PathBuf};
 
+use fixseal_project::{create_private_folder, write_privately};
 use serde::Serialize;
-use tempfile::NamedTempFile;
 
 use crate::credentials::{Credentials, SERVER, is_worker};
 use crate::{Failure, Result, layout};
@@ -29,23 +28,22 @@ pub fn set_up(folder: &Path, workers: &[String]) -> Result<Setup> {
         return Err(Failure::new("usage", format!("{name:?} cannot name a worker: {rule}")));
     }
     let writing = format!("write to {}", folder.display());
-    let made = DirBuilder::new().recursive(true).mode(0o700).create(folder);
-    let folder = made.and_then(|()| folder.canonicalize()).map_err(Failure::io(&writing))?;
+    let folder = create_private_folder(folder).and_then(|()| folder.canonicalize()).map_err(Failure::io(&writing))?;
     let mut users = read_users(&folder)?;
     let (configuration, data) = (folder.join(CONFIGURATION), folder.join("data"));
     let mut write_all = || {
         for name in workers.iter().map(String::as_str).chain([SERVER]) {
             if !users.iter().any(|known| known.user == name) {
                 let user = Credentials::generate(name);
-                write_privately(&folder, &format!("{name}.toml"), &user.text())?;
+                write_privately(&folder.join(format!("{name}.toml")), user.text().as_bytes())?;
                 users.push(user);
             }
         }
         users.sort_by(|one, other| one.user.cmp(&other.user));
-        write_privately(&folder, USERS, &authorization(&users))?;
+        write_privately(&folder.join(USERS), authorization(&users).as_bytes())?;
         if !configuration.exists() {
             let text = include_str!("nats.conf").replace("STORE", &quote(&data.to_string_lossy()));
-            write_privately(&folder, CONFIGURATION, &text)?;
+            write_privately(&configuration, text.as_bytes())?;
         }
         Ok(())
     };
@@ -84,14 +82,6 @@ fn authorization(users: &[Credentials]) -> String {
 
 fn quote(text: &str) -> String {
     format!("\"{}\"", text.replace('\\', "\\\\").replace('"', "\\\""))
-}
-
-/// Only its owner can read a temporary file.
-fn write_privately(folder: &Path, name: &str, text: &str) -> io::Result<()> {
-    let mut file = NamedTempFile::new_in(folder)?;
-    file.write_all(text.as_bytes())?;
-    file.as_file().sync_all()?;
-    file.persist(folder.join(name)).map(drop).map_err(|failure| failure.error)
 }
 
 #[cfg(test)]

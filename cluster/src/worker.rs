@@ -1,13 +1,13 @@
 //! A worker: it takes a job whenever it has room and an engine.
 
-use std::fs::{self, DirBuilder, File};
-use std::os::unix::fs::DirBuilderExt;
+use std::fs::{self, File};
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
 use async_nats::jetstream::{AckKind, Message};
 use fixseal_job::Runner;
+use fixseal_project::create_private_folder;
 use tokio::task::JoinSet;
 use tokio::time::{sleep, timeout};
 use tokio_util::sync::CancellationToken;
@@ -42,7 +42,7 @@ impl Worker {
         runner.home.settings()?;
         let folder = runner.home.path().join("workers").join(&link.user);
         let (scratch, using) = (folder.join("scratch"), format!("use {}", folder.display()));
-        let made = DirBuilder::new().recursive(true).mode(0o700).create(&scratch);
+        let made = create_private_folder(&scratch);
         let lock = made.and_then(|()| File::create(folder.join("lock"))).map_err(Failure::io(&using))?;
         let running = |_| Failure::new("already_working", format!("the worker {} runs here already", link.user));
         lock.try_lock().map_err(running)?;

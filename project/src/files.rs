@@ -1,10 +1,12 @@
 //! Reading and writing single files.
 
 use std::borrow::Cow;
-use std::fs::{self, File, Permissions};
+use std::fs::{self, DirBuilder, File, Permissions};
 use std::io::{self, Read, Write};
-use std::os::unix::fs::{OpenOptionsExt, PermissionsExt};
+use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt, PermissionsExt};
 use std::path::Path;
+
+use tempfile::NamedTempFile;
 
 /// UTF-8, unless a byte order mark says otherwise.
 pub fn decode(bytes: &[u8]) -> Cow<'_, str> {
@@ -13,11 +15,29 @@ pub fn decode(bytes: &[u8]) -> Cow<'_, str> {
 
 /// Readers see the old contents or the new. A file keeps its permissions; a link is replaced, not followed.
 pub fn write_atomically(path: &Path, bytes: &[u8]) -> io::Result<()> {
-    let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
-    let mut file = tempfile::Builder::new().permissions(Permissions::from_mode(0o666)).tempfile_in(folder)?;
+    let file = temporary_beside(path, 0o666)?;
     if let Some(old) = fs::symlink_metadata(path).ok().filter(fs::Metadata::is_file) {
         file.as_file().set_permissions(old.permissions())?;
     }
+    put_in_place(file, bytes, path)
+}
+
+/// The same, but only the owner can read the result.
+pub fn write_privately(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    put_in_place(temporary_beside(path, 0o600)?, bytes, path)
+}
+
+/// Creates it, and any missing folder above it, for the owner alone.
+pub fn create_private_folder(path: &Path) -> io::Result<()> {
+    DirBuilder::new().recursive(true).mode(0o700).create(path)
+}
+
+fn temporary_beside(path: &Path, mode: u32) -> io::Result<NamedTempFile> {
+    let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
+    tempfile::Builder::new().permissions(Permissions::from_mode(mode)).tempfile_in(folder)
+}
+
+fn put_in_place(mut file: NamedTempFile, bytes: &[u8], path: &Path) -> io::Result<()> {
     file.write_all(bytes)?;
     file.as_file().sync_all()?;
     file.persist(path)?;

@@ -1,18 +1,15 @@
 //! The user's data folder: settings and keys.
 
 use std::env;
-use std::fs::{self, DirBuilder, File};
-use std::io::Write;
-use std::os::unix::fs::DirBuilderExt;
+use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 
 use fixseal_proof::{Digest, KeyError, PublicKey, SigningKey};
-use tempfile::NamedTempFile;
 
 use crate::error::IoContext;
 use crate::files::if_present;
 use crate::settings::parse_toml;
-use crate::{Error, Result, UserSettings, decode, write_atomically};
+use crate::{Error, Result, UserSettings, create_private_folder, decode, write_atomically, write_privately};
 
 const KEY_VARIABLE: &str = "FIXSEAL_SIGNING_KEY";
 const SETTINGS: &str = "config.toml";
@@ -158,15 +155,13 @@ impl Home {
         read_key(&self.path.join(SIGNING_KEY), SigningKey::from_pem)
     }
 
+    /// The caller holds the lock, and so has made the folder.
     fn store_new_key(&self) -> Result<SigningKey> {
         let path = self.path.join(SIGNING_KEY);
         let mut seed = [0; 32];
         getrandom::fill(&mut seed).map_err(|cause| key_error(path.display(), format!("no randomness ({cause})")))?;
         let key = SigningKey::from_seed(&seed);
-        // Only its owner can read a temporary file.
-        let mut file = NamedTempFile::new_in(self.private_folder(KEYS)?).or_cannot("create", &path)?;
-        file.write_all(key.to_pem().as_bytes()).and_then(|()| file.as_file().sync_all()).or_cannot("write", &path)?;
-        file.persist(&path).map_err(|failure| failure.error).or_cannot("write", &path)?;
+        write_privately(&path, key.to_pem().as_bytes()).or_cannot("write", &path)?;
         Ok(key)
     }
 
@@ -183,7 +178,7 @@ impl Home {
 
     fn private_folder(&self, name: &str) -> Result<PathBuf> {
         let path = self.path.join(name);
-        DirBuilder::new().recursive(true).mode(0o700).create(&path).or_cannot("create", &path)?;
+        create_private_folder(&path).or_cannot("create", &path)?;
         Ok(path)
     }
 }

@@ -1,12 +1,11 @@
 //! The server's folder: `input/JOB` while a job is open, `output/JOB` once it is done, and `scratch/`.
 
-use std::fs::{self, DirBuilder, File};
+use std::fs::{self, File};
 use std::io;
-use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 
 use fixseal_client::api::{Job, JobState};
-use fixseal_project::Home;
+use fixseal_project::{Home, create_private_folder};
 use tempfile::TempDir;
 
 use crate::{Failure, Result, log};
@@ -25,10 +24,9 @@ pub(crate) struct Artifacts {
 impl Artifacts {
     pub(crate) fn create(home: &Home) -> Result<Self> {
         let root = home.path().join("server");
-        let create = |name| DirBuilder::new().recursive(true).mode(0o700).create(root.join(name));
         [INPUT, OUTPUT, SCRATCH]
             .into_iter()
-            .try_for_each(create)
+            .try_for_each(|name| create_private_folder(&root.join(name)))
             .map_err(Failure::io(&format!("create {}", root.display())))?;
         Ok(Self { root })
     }
