@@ -7,7 +7,7 @@ use std::time::Duration;
 use fixseal_audit::{Courier, Delivery, Errand};
 use fixseal_job::{Kind, Part, Request};
 use fixseal_orchestrator::{Destination, Options, Parcel, Plan, Received, StoredProof, Submission};
-use fixseal_project::{Project, Tree, UserSettings};
+use fixseal_project::{Project, Tree, UserSettings, random_hex};
 use reqwest::Method;
 
 use crate::api::{Job, Role};
@@ -101,10 +101,9 @@ impl Server {
             return Err(Failure::new("upload_too_large", message));
         }
         // With it, a try whose answer was lost cannot make a second job.
-        let mut key = [0; 16];
-        getrandom::fill(&mut key).expect("the system gives random bytes");
+        let key = random_hex::<16>();
         let submit = || async {
-            let post = self.line.request(Method::POST, &["jobs"]).header("Idempotency-Key", hex::encode(key));
+            let post = self.line.request(Method::POST, &["jobs"]).header("Idempotency-Key", &key);
             self.line.json::<Job>(post.multipart(form(request, files)?).timeout(TIME_TO_TRANSFER)).await
         };
         let job = patiently(submit, observer).await?;

@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use async_nats::jetstream::{AckKind, Message};
 use fixseal_job::{Ending, Input, file_digest};
+use fixseal_project::random_hex;
 use fixseal_proof::Digest;
 use tokio::sync::mpsc;
 use tokio::task::block_in_place;
@@ -16,7 +17,7 @@ use tokio_util::sync::CancellationToken;
 use crate::bucket::{self, Bucket};
 use crate::layout::{self, INPUTS, JOBS, RESULTS};
 use crate::message::{Ticket, decode, encode, input_name};
-use crate::{Event, Failure, Link, Outcome, Report, Result, Stored, Worker, cannot, random_hex};
+use crate::{Event, Failure, Link, Outcome, Report, Result, Stored, Worker, cannot};
 
 const SIGNS_OF_LIFE_IN_ACK_WAIT: u32 = 4;
 const BETWEEN_LOOKS_AT_TICKET: Duration = Duration::from_secs(1);

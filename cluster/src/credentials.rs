@@ -3,10 +3,10 @@
 use std::fs;
 use std::path::Path;
 
-use fixseal_project::decode;
+use fixseal_project::{decode, random_hex};
 use serde::{Deserialize, Serialize};
 
-use crate::{Failure, Result, random_hex};
+use crate::{Failure, Result};
 
 /// The server's user. Proofs also give this name to jobs that the server ran itself.
 pub(crate) const SERVER: &str = "server";

@@ -36,9 +36,3 @@ type Result<T, E = Failure> = std::result::Result<T, E>;
 fn cannot<E: Display>(action: &str) -> impl FnOnce(E) -> Failure {
     move |cause| Failure::new(NATS_FAILED, format!("NATS: cannot {action}: {cause}"))
 }
-
-fn random_hex<const BYTES: usize>() -> String {
-    let mut bytes = [0; BYTES];
-    getrandom::fill(&mut bytes).expect("the system gives random bytes");
-    hex::encode(bytes)
-}

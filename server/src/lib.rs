@@ -40,9 +40,3 @@ fn time(at: jiff::Timestamp) -> String {
 fn now() -> String {
     time(jiff::Timestamp::now())
 }
-
-fn random_hex<const BYTES: usize>() -> String {
-    let mut bytes = [0; BYTES];
-    getrandom::fill(&mut bytes).expect("the system gives random bytes");
-    hex::encode(bytes)
-}

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use fixseal_client::api::{Job, Role};
 use fixseal_job::{Input, Progress, Request};
-use fixseal_project::Home;
+use fixseal_project::{Home, random_hex};
 use fixseal_vault::Vault;
 use tempfile::TempDir;
 use tokio::sync::{Semaphore, broadcast};
@@ -17,7 +17,7 @@ use crate::http::Refusals;
 use crate::mcp::Bridges;
 use crate::seal::Sealing;
 use crate::store::{Caller, NewJob, Store};
-use crate::{Failure, Result, Settings, log, random_hex};
+use crate::{Failure, Result, Settings, log};
 
 /// A job that was cut off this often may be what cuts the server off.
 const MAX_ATTEMPTS: u32 = 5;

@@ -1,11 +1,12 @@
 //! Browsers' sessions. Each stands for a token, and ends with it.
 
+use fixseal_project::random_hex;
 use jiff::{SignedDuration, Timestamp};
 use rusqlite::{OptionalExtension, Row};
 
 use super::tokens::{hash, token};
 use super::{Caller, Store};
-use crate::{Result, now, random_hex, time};
+use crate::{Result, now, time};
 
 pub(crate) const SESSION_LIFETIME: SignedDuration = SignedDuration::from_hours(12);
 /// A team may share one token. Past this, its oldest session ends.

@@ -1,11 +1,12 @@
 //! Tokens. A secret has 256 random bits, so a plain hash is enough to keep it.
 
 use fixseal_client::api::{NewToken, Role, Token, TokenRequest};
+use fixseal_project::random_hex;
 use fixseal_proof::Digest;
 use rusqlite::{OptionalExtension, Row};
 
 use super::{Store, variant};
-use crate::{Failure, Result, now, random_hex};
+use crate::{Failure, Result, now};
 
 const MAX_NAME_BYTES: usize = 64;
 
