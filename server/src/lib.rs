@@ -17,10 +17,12 @@ mod server;
 mod service;
 mod settings;
 mod store;
+mod tokens;
 mod workers;
 
-pub use server::{Executor, Server, Tokens};
+pub use server::{Executor, Server};
 pub use settings::Settings;
+pub use tokens::Tokens;
 
 use fixseal_job::Failure;
 

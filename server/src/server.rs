@@ -5,7 +5,7 @@ use std::net::{Ipv4Addr, SocketAddr};
 use std::sync::Arc;
 use std::time::Duration;
 
-use fixseal_client::api::{NewToken, Token, TokenList, TokenRequest};
+use fixseal_client::api::NewToken;
 use fixseal_cluster::Dispatcher;
 use fixseal_job::Runner;
 use fixseal_project::Home;
@@ -103,26 +103,5 @@ impl Server {
             drop(tokio::time::timeout(TIME_TO_ANSWER, serving).await);
         };
         tokio::join!(executing, waiting, stopping.run_until_cancelled(janitor::run(&service))).0
-    }
-}
-
-/// The tokens of the server that has this data folder, whether or not it runs.
-pub struct Tokens(Store);
-
-impl Tokens {
-    pub fn open(home: &Home) -> Result<Self> {
-        Ok(Self(Store::open(&Artifacts::create(home)?.database())?))
-    }
-
-    pub fn create(&self, request: TokenRequest) -> Result<NewToken> {
-        self.0.create_token(request)
-    }
-
-    pub fn list(&self) -> Result<TokenList> {
-        Ok(TokenList { tokens: self.0.tokens()? })
-    }
-
-    pub fn revoke(&self, name: &str) -> Result<Token> {
-        self.0.revoke_token(name)
     }
 }

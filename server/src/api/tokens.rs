@@ -6,7 +6,6 @@ use axum::http::StatusCode;
 use fixseal_client::api::{NewToken, Role, Token, TokenList, TokenRequest};
 
 use crate::http::{Reply, Shared};
-use crate::log;
 use crate::store::Caller;
 
 /// Makes a token. Needs the role `admin`.
@@ -20,9 +19,7 @@ pub(super) async fn create_token(
     Json(request): Json<TokenRequest>,
 ) -> Reply<(StatusCode, Json<NewToken>)> {
     caller.token.require(Role::Admin)?;
-    let token = service.store.create_token(request)?;
-    log(format!("token {} ({}) made by {}", token.name, token.role.name(), caller.token.name));
-    Ok((StatusCode::CREATED, Json(token)))
+    Ok((StatusCode::CREATED, Json(service.create_token(request, &caller)?)))
 }
 
 /// Lists the tokens, revoked ones too. Needs the role `admin`.
@@ -43,7 +40,5 @@ pub(super) async fn revoke_token(
     Path(name): Path<String>,
 ) -> Reply<Json<Token>> {
     caller.token.require(Role::Admin)?;
-    let token = service.store.revoke_token(&name)?;
-    log(format!("token {name} revoked by {}", caller.token.name));
-    Ok(Json(token))
+    Ok(Json(service.revoke_token(&name, &caller)?))
 }

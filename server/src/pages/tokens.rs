@@ -11,7 +11,7 @@ use super::session::{Posted, Session};
 use super::text;
 use crate::http::{Refusal, Reply, Shared};
 use crate::service::Service;
-use crate::{Failure, Result, log};
+use crate::{Failure, Result};
 
 #[derive(Template)]
 #[template(path = "tokens.html")]
@@ -47,15 +47,12 @@ pub(super) async fn create(State(service): Shared, Posted(session, wish): Posted
     let draft = TokenRequest { name: wish.name.trim().to_owned(), role: wish.role };
     // Every program on the server's host name gets the cookie, so a session alone must not give lasting access.
     let made = match service.store.caller(wish.own_token.trim())? {
-        Some(shown) if shown.id == session.caller.id => service.store.create_token(draft.clone()),
+        Some(shown) if shown.id == session.caller.id => service.create_token(draft.clone(), &session.caller),
         _ => Err(Failure::new("forbidden", "that is not the token that you signed in with")),
     };
     let page = Page::new(&service, &session)?;
     Ok(match made {
-        Ok(token) => {
-            log(format!("token {} ({}) made by {}", token.name, token.role.name(), session.caller.token.name));
-            Page { made: Some(token), ..page }.response()
-        }
+        Ok(token) => Page { made: Some(token), ..page }.response(),
         Err(failure) => {
             let page = Page { problem: Some(text::sentence(&failure.message)), draft, ..page };
             (Refusal(failure).status(), page.response()).into_response()
@@ -65,8 +62,7 @@ pub(super) async fn create(State(service): Shared, Posted(session, wish): Posted
 
 pub(super) async fn revoke(State(service): Shared, Posted(session, Named { name }): Posted<Named>) -> Reply<Redirect> {
     session.caller.token.require(Role::Admin)?;
-    service.store.revoke_token(&name)?;
-    log(format!("token {name} revoked by {}", session.caller.token.name));
+    service.revoke_token(&name, &session.caller)?;
     Ok(Redirect::to("/tokens"))
 }
 
