@@ -1,8 +1,9 @@
 //! Whether a change to a test file only adds tests. A wrong "no" costs one more run, so doubt says no.
 
 use crate::doc_tests;
-use crate::edit::{Edit, indent};
+use crate::edit::Edit;
 use crate::patterns::pattern;
+use crate::text::indent;
 
 pub(crate) fn only_adds(edit: &Edit) -> bool {
     if !edit.old.exists {

@@ -1,10 +1,8 @@
 //! Trees in which one side's lines appear as comments. Only a test that reads the source can tell the difference.
 
-use std::ops::Range;
-
 use fixseal_project::{Entry, Tree};
 
-use crate::edit::{Edit, Version};
+use crate::edit::{Edit, Hunks, Version};
 use crate::split::mode;
 use crate::syntax::Syntax;
 
@@ -20,8 +18,6 @@ pub(crate) fn removed_as_comments(after: &Tree, fix: &[Edit]) -> Tree {
         (&edit.new, &edit.old, edit.hunks.iter().map(|(old, new)| (new.clone(), old.clone())).collect())
     })
 }
-
-type Hunks = Vec<(Range<usize>, Range<usize>)>;
 
 fn with_comments<'e>(
     tree: &Tree,

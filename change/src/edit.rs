@@ -3,24 +3,25 @@
 use std::ops::Range;
 use std::time::Duration;
 
-use fixseal_project::{Mode, RelPath, Tree};
+use fixseal_project::{RelPath, Tree};
 use similar::{DiffTag, TextDiff};
 
 use crate::patterns::PROSE_PATHS;
 use crate::syntax::{Kind, Syntax};
+use crate::text::text;
 
-/// Larger files are data, and are compared only as wholes.
-const MAX_TEXT_BYTES: u64 = 8 << 20;
 /// After this the diff is still right, only coarser.
 const DIFF_TIME: Duration = Duration::from_secs(2);
+
+/// Line numbers, from 0, in the old and the new text.
+pub(crate) type Hunks = Vec<(Range<usize>, Range<usize>)>;
 
 pub(crate) struct Edit {
     pub(crate) path: RelPath,
     pub(crate) syntax: Option<Syntax>,
     pub(crate) old: Version,
     pub(crate) new: Version,
-    /// Line numbers, from 0, in the old and the new text.
-    pub(crate) hunks: Vec<(Range<usize>, Range<usize>)>,
+    pub(crate) hunks: Hunks,
     /// Both versions are readable text with the same mode, or one is absent.
     pub(crate) is_plain: bool,
 }
@@ -102,26 +103,7 @@ impl Version {
     }
 }
 
-/// The text of a regular file, unless it is binary or huge.
-pub(crate) fn text(tree: &Tree, path: &str) -> Option<String> {
-    tree.get(path).filter(|entry| entry.mode() != Mode::Symlink && entry.size() <= MAX_TEXT_BYTES)?;
-    tree.text(path).filter(|text| !text.contains('\0'))
-}
-
 fn lines_at<'r>(text: &str, ranges: impl Iterator<Item = &'r Range<usize>>) -> String {
     let lines: Vec<_> = text.lines().collect();
     ranges.flat_map(|range| &lines[range.clone()]).flat_map(|line| [line, "\n"]).collect()
-}
-
-pub(crate) fn indent(line: &str) -> usize {
-    line.len() - line.trim_start().len()
-}
-
-/// Whether `word` occurs other than as part of a longer name.
-pub(crate) fn has_word(text: &str, word: &str) -> bool {
-    let in_name = |c: char| c.is_alphanumeric() || c == '_' || c == '$';
-    !word.is_empty()
-        && text
-            .match_indices(word)
-            .any(|(at, _)| !text[..at].ends_with(in_name) && !text[at + word.len()..].starts_with(in_name))
 }

@@ -15,6 +15,7 @@ mod syntax;
 mod tells;
 mod test_support;
 mod test_text;
+mod text;
 
 pub use reading::Reading;
 pub use role::{GlobError, Layout};

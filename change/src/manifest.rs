@@ -131,9 +131,8 @@ fn pyproject(key: &[&str], old: Option<&Value>, new: Option<&Value>) -> Option<R
 }
 
 fn cargo_toml(key: &[&str], old: Option<&Value>, new: Option<&Value>) -> Option<Role> {
-    let targets = |value: Option<&Value>| value.and_then(Value::as_array).cloned().unwrap_or_default();
     let only_adds_tests = || {
-        let (old, new) = (targets(old), targets(new));
+        let (old, new) = (items(old), items(new));
         old.iter().all(|target| new.contains(target))
             && new.iter().all(|target| old.contains(target) || target.get("harness").is_none())
     };
@@ -157,7 +156,6 @@ fn tool(name: &str, old: Option<&Value>) -> Role {
 
 /// The same, for a list of Python requirements.
 fn tool_list(old: Option<&Value>, new: Option<&Value>) -> Role {
-    let items = |list: Option<&Value>| list.and_then(Value::as_array).cloned().unwrap_or_default();
     let (old, new) = (items(old), items(new));
     let mut differing =
         old.iter().filter(|item| !new.contains(item)).chain(new.iter().filter(|item| !old.contains(item)));
@@ -168,6 +166,10 @@ fn tool_list(old: Option<&Value>, new: Option<&Value>) -> Role {
     } else {
         Role::Source
     }
+}
+
+fn items(list: Option<&Value>) -> &[Value] {
+    list.and_then(Value::as_array).map(Vec::as_slice).unwrap_or_default()
 }
 
 fn is_runner(name: &str) -> bool {

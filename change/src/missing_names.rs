@@ -1,7 +1,8 @@
 //! A test that fails only because it names something that the fix adds shows nothing about a bug.
 
-use crate::edit::{Edit, has_word};
+use crate::edit::Edit;
 use crate::patterns::{EXISTENCE_CHECK, MISSING_NAME, Pattern, pattern};
+use crate::text::has_word;
 
 /// The added name that the test wants. `own_text` is the test's declaration, and `file_text` all of its file.
 pub(crate) fn wanted(fix: &[Edit], message: &str, own_text: &str, file_text: &str) -> Option<String> {

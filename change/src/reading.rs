@@ -5,9 +5,10 @@ use std::collections::BTreeSet;
 use fixseal_project::{RelPath, Tree};
 use fixseal_proof::{ChangeFacts, Outcome, Run, Stage, TestFacts, TestResult};
 
-use crate::edit::{Edit, has_word, text};
+use crate::edit::Edit;
 use crate::patterns::{READS_VARIABLES, pattern};
 use crate::syntax::Syntax;
+use crate::text::{has_word, text};
 use crate::{Split, additions, comment_probe, doc_tests, inline_tests, missing_names, tells, test_text};
 
 pub struct Reading {

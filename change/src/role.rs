@@ -5,10 +5,10 @@ use std::collections::BTreeSet;
 use fixseal_project::{RelPath, Tree};
 use globset::GlobSet;
 
-use crate::edit::text;
 use crate::patterns::{HARNESS_PATHS, TEST_DECLARATION, TEST_PATHS, globs, pattern};
 use crate::syntax::Syntax;
 use crate::test_support;
+use crate::text::text;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Role {
@@ -87,8 +87,8 @@ impl Layout {
 
     /// Whether a command starts the file as a program.
     fn runs_directly(&self, path: &RelPath) -> bool {
-        let steps = self.commands.iter().flat_map(|command| command.split(['&', '|', ';', '\n']));
-        steps.into_iter().any(|step| {
+        let mut steps = self.commands.iter().flat_map(|command| command.split(['&', '|', ';', '\n']));
+        steps.any(|step| {
             let mut words =
                 step.split_whitespace().map(bare).filter(|word| !word.contains('=') && !word.starts_with('-'));
             match words.next() {

@@ -4,10 +4,10 @@ use std::collections::BTreeSet;
 
 use fixseal_project::{Entry, Mode, RelPath, Tree};
 
-use crate::edit::text;
 use crate::manifest::{self, Part, Parted};
 use crate::role::{Layout, Role};
 use crate::syntax::Syntax;
+use crate::text::text;
 use crate::{doc_tests, inline_tests};
 
 /// The trees of a proof.

@@ -2,12 +2,15 @@
 
 use std::collections::BTreeSet;
 
+use fixseal_project::RelPath;
 use fixseal_proof::Mention;
 
 use crate::Split;
-use crate::edit::{Edit, has_word, text};
+use crate::edit::Edit;
 use crate::patterns::{Pattern, READS_FILES, RUNNER_IMPORT, RUNNER_LOOKUP, pattern};
-use crate::syntax::Syntax;
+use crate::role::Role;
+use crate::syntax::{Kind, Syntax};
+use crate::text::{has_word, text};
 
 /// A word of a comment, or a stretch of code, that a test would have to quote by design rather than by chance.
 const QUOTED_COMMENT: usize = 4;
@@ -46,11 +49,15 @@ fn join_strings(code: &str) -> String {
 
 /// Whether the source around the edited file is itself a tool for tests.
 fn source_imports_runner(edit: &Edit, split: &Split) -> bool {
-    let neighbours = split.base.iter().map(|(path, _)| path).filter(|path| path.parent() == edit.path.parent());
-    neighbours
-        .filter(|path| Syntax::of(path) == edit.syntax)
-        .filter(|path| split.layout.role(path, &split.base, &split.base) == crate::role::Role::Source)
-        .any(|path| text(&split.base, path.as_str()).is_some_and(|text| RUNNER_IMPORT.is_match(&text)))
+    let is_neighbour = |path: &RelPath| path.parent() == edit.path.parent() && Syntax::of(path) == edit.syntax;
+    base_sources(split, is_neighbour).any(|text| RUNNER_IMPORT.is_match(&text))
+}
+
+/// The text of those wanted files of the base tree that are neither tests nor harness.
+fn base_sources(split: &Split, is_wanted: impl Fn(&RelPath) -> bool) -> impl Iterator<Item = String> {
+    let base = &split.base;
+    let is_source = move |path: &&RelPath| is_wanted(path) && split.layout.role(path, base, base) == Role::Source;
+    base.iter().map(|(path, _)| path).filter(is_source).filter_map(move |path| text(base, path.as_str()))
 }
 
 /// Literals of the new tests that are new to a file of the fix, in a comparison there. A migration is always a new
@@ -74,10 +81,8 @@ pub(crate) fn mirrored_literals(fix: &[Edit], split: &Split, new_test_code: &str
 }
 
 fn in_schema(split: &Split, literal: &str) -> bool {
-    let (base, quoted) = (&split.base, format!("'{literal}'"));
-    let files = base.iter().map(|(path, _)| path).filter(|path| Syntax::of(path) == Some(Syntax::Sql));
-    let mut sources = files.filter(|path| split.layout.role(path, base, base) == crate::role::Role::Source);
-    sources.any(|path| text(base, path.as_str()).is_some_and(|text| text.contains(&quoted)))
+    let quoted = format!("'{literal}'");
+    base_sources(split, |path| Syntax::of(path) == Some(Syntax::Sql)).any(|text| text.contains(&quoted))
 }
 
 /// One small number is common to any code. A list of them, or several in one condition, is not.
@@ -92,9 +97,9 @@ pub(crate) fn tests_may_read_source(fix: &[Edit], new_test_code: &str) -> bool {
     READS_FILES.is_match(new_test_code)
         || fix.iter().filter(|edit| edit.is_program()).any(|edit| {
             let (text, code) = (edit.added_text(), edit.added_code());
-            let bare_code = edit.syntax.map_or(String::new(), |syntax| {
-                syntax.blank(&(code.clone() + &edit.removed_code()), &[crate::syntax::Kind::String])
-            });
+            let bare_code = edit
+                .syntax
+                .map_or(String::new(), |syntax| syntax.blank(&(code.clone() + &edit.removed_code()), &[Kind::String]));
             literals(new_test_code).any(|literal| {
                 (literal.len() >= QUOTED_COMMENT && text.contains(literal) && !edit.new.code.contains(literal))
                     || (literal.len() >= QUOTED_CODE && bare_code.contains(literal) && !literal.trim().is_empty())

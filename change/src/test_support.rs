@@ -4,11 +4,11 @@ use std::collections::BTreeSet;
 
 use fixseal_project::{RelPath, Tree};
 
-use crate::edit::{has_word, text};
 use crate::manifest;
 use crate::patterns::{ASSERTION, DATA_PATHS, HELPER_PATHS};
 use crate::role::{Layout, Role};
 use crate::syntax::Syntax;
+use crate::text::{has_word, text};
 
 /// The changed files of these kinds that a test names and no source does.
 pub(crate) fn find(base: &Tree, after: &Tree, layout: &Layout) -> BTreeSet<RelPath> {

@@ -1,7 +1,7 @@
 //! Finds a test's own lines in its file, from the name that the runner reports.
 
-use crate::edit::{has_word, indent};
 use crate::patterns::pattern;
+use crate::text::{has_word, indent};
 
 /// Every declaration in `source` that may be this test. Empty for a test whose title is computed.
 pub(crate) fn declarations(source: &str, test: &str) -> Vec<String> {
