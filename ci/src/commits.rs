@@ -8,12 +8,12 @@ use crate::{PullRequest, Result};
 #[derive(Debug, Clone, Serialize)]
 pub struct Commits {
     /// The tip of the base branch, which has the settings.
-    pub base: String,
+    pub(crate) base: String,
     /// The proof runs from here to `head`, so nobody else's change is taken for the pull request's.
-    pub merge_base: String,
-    pub head: String,
+    pub(crate) merge_base: String,
+    pub(crate) head: String,
     /// The service's merge of `base` and `head`, if that is what is checked out.
-    pub merge: Option<String>,
+    pub(crate) merge: Option<String>,
 }
 
 impl Commits {

@@ -15,17 +15,17 @@ pub struct Outcome {
     /// The job came to its end, and every check passed.
     pub passed: bool,
     /// Why it did not come to its end.
-    pub problem: Option<String>,
+    pub(crate) problem: Option<String>,
     /// `None` on the base branch.
     pub commits: Option<Commits>,
     /// What marks the pull request as a fix.
-    pub marked_as_fix: Option<String>,
+    pub(crate) marked_as_fix: Option<String>,
     pub checks: Vec<Check>,
     pub proofs: Vec<ProjectProof>,
     pub scan: Option<Report>,
     pub notes: Vec<String>,
     /// A name to store the cache's folder under, if the job changed it.
-    pub cache_key: Option<String>,
+    pub(crate) cache_key: Option<String>,
 }
 
 #[derive(Serialize)]

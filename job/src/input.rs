@@ -80,11 +80,6 @@ impl Input {
         let parts = given.into_iter().map(|part| Ok((part, file_digest(&folder.join(part.name()))?)));
         let parts = parts.collect::<Result<_, Failure>>()?;
         let manifest = Manifest { version: VERSION, job, request, parts, tree: tree.digest() };
-        Self::create(folder, manifest)
-    }
-
-    /// For a folder whose parts come from elsewhere. A run checks them against the manifest.
-    pub fn create(folder: &Path, manifest: Manifest) -> Result<Self, Failure> {
         let json = serde_json::to_vec(&manifest).expect("a manifest is plain data");
         write_atomically(&folder.join(Self::MANIFEST), &json).map_err(Failure::io("store the job"))?;
         Ok(Self { folder: folder.to_owned(), manifest })

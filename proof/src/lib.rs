@@ -18,5 +18,5 @@ pub use judge::judge;
 pub use key::{KeyError, PublicKey, SigningKey};
 pub use observation::{AppRun, Canary, Ending, Limit, Observation, Outcome, Problem, TestResult};
 pub use policy::{Policy, PolicyError};
-pub use statement::{ImageRecord, PREDICATE_TYPE, Record, ServiceRecord, Trees};
+pub use statement::{ImageRecord, Record, ServiceRecord, Trees};
 pub use verdict::{Caveat, CaveatKind, Judgement, TestSummary, Verdict};

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{Digest, Evidence, Judgement, Policy};
 
-pub const PREDICATE_TYPE: &str = "urn:fixseal:proof:v1";
+pub(crate) const PREDICATE_TYPE: &str = "urn:fixseal:proof:v1";
 pub(crate) const STATEMENT_TYPE: &str = "https://in-toto.io/Statement/v1";
 
 /// The statement's predicate: what was tested, how, and what it showed.
