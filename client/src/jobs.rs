@@ -7,11 +7,11 @@ use std::time::Duration;
 use fixseal_audit::{Courier, Delivery, Errand};
 use fixseal_job::{Kind, Part, Request};
 use fixseal_orchestrator::{Destination, Options, Parcel, Plan, Received, StoredProof, Submission};
-use fixseal_project::{Project, Tree, UserSettings};
+use fixseal_project::{Project, Tree, UserSettings, random_hex};
 use reqwest::Method;
 
 use crate::api::{Job, Role};
-use crate::server::{PATIENCE, Setback, patiently};
+use crate::line::{Setback, patiently};
 use crate::upload::{SPOOLING, Spooled, archive, form, spooled};
 use crate::{Failure, Progress, Result, Server};
 
@@ -32,7 +32,8 @@ impl Labels {
     /// The folder's name, and the commit that is checked out.
     pub fn of(project: &Project) -> Self {
         let name = project.root().file_name().map(|name| name.to_string_lossy());
-        let name = name.map(|name| name.chars().filter(|letter| !letter.is_control()).take(200).collect::<String>());
+        let name: Option<String> =
+            name.map(|name| name.chars().filter(|it| !it.is_control()).take(Request::MAX_PROJECT_CHARS).collect());
         Self { project: name.filter(|name| !name.is_empty()), commit: project.head_commit() }
     }
 
@@ -100,13 +101,12 @@ impl Server {
             return Err(Failure::new("upload_too_large", message));
         }
         // With it, a try whose answer was lost cannot make a second job.
-        let mut key = [0; 16];
-        getrandom::fill(&mut key).expect("the system gives random bytes");
+        let key = random_hex::<16>();
         let submit = || async {
-            let post = self.line.request(Method::POST, &["jobs"]).header("Idempotency-Key", hex::encode(key));
+            let post = self.line.request(Method::POST, &["jobs"]).header("Idempotency-Key", &key);
             self.line.json::<Job>(post.multipart(form(request, files)?).timeout(TIME_TO_TRANSFER)).await
         };
-        let job = patiently(submit, waiting(observer)).await?;
+        let job = patiently(submit, observer).await?;
         let (id, open_jobs) = (job.id.clone(), || self.open_jobs.lock().unwrap_or_else(PoisonError::into_inner));
         open_jobs().insert(id.clone());
         let outcome = self.follow(job, observer).await;
@@ -133,7 +133,7 @@ impl Server {
             file.rewind().map_err(Failure::io(SPOOLING))?;
             Ok::<_, Setback>(file)
         };
-        Ok(Tree::from_archive(patiently(fetch, waiting(observer)).await?)?)
+        Ok(Tree::from_archive(patiently(fetch, observer).await?)?)
     }
 }
 
@@ -160,10 +160,6 @@ impl Courier for ServerCourier {
         let as_audit_error = |Failure { code, message }| fixseal_audit::Error::Server { code, message };
         Box::pin(async move { self.deliver(errand, project).await.map_err(as_audit_error) })
     }
-}
-
-pub(crate) fn waiting(observer: &Observer) -> impl Fn(&Failure) {
-    move |failure| observer(Progress::step("Waiting", format!("up to {} minutes: {failure}", PATIENCE.as_secs() / 60)))
 }
 
 fn about_other_files() -> Failure {

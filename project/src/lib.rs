@@ -11,18 +11,21 @@ mod line_endings;
 mod patch;
 mod path;
 mod project;
+mod random;
 mod settings;
 mod tree;
+mod user_settings;
 
 pub use archive::walk_archive;
 pub use document::{Node, Shape, SyntaxError};
 pub use entry::{Entry, Mode};
 pub use error::{Error, Result};
-pub use files::{decode, read_start, write_atomically};
-pub use home::{BridgeSettings, Home, UserSettings, VaultSettings};
+pub use files::{create_private_folder, decode, read_start, write_atomically, write_privately};
+pub use home::Home;
 pub use patch::Patch;
 pub use path::RelPath;
 pub use project::Project;
+pub use random::random_hex;
 pub use settings::ci::{CiSettings, FailOn};
 pub use settings::model::{ModelSettings, Provider};
 pub use settings::rules::{Certainty, CustomPattern, CustomRule, Grade};
@@ -30,3 +33,4 @@ pub use settings::{
     AppSettings, EnvironmentSettings, ProveSettings, ScanSettings, ServiceSettings, Settings, Suppression,
 };
 pub use tree::Tree;
+pub use user_settings::{BridgeSettings, UserSettings, VaultSettings};

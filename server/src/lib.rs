@@ -17,10 +17,12 @@ mod server;
 mod service;
 mod settings;
 mod store;
+mod tokens;
 mod workers;
 
-pub use server::{Executor, Server, Tokens};
+pub use server::{Executor, Server};
 pub use settings::Settings;
+pub use tokens::Tokens;
 
 use fixseal_job::Failure;
 
@@ -39,10 +41,4 @@ fn time(at: jiff::Timestamp) -> String {
 
 fn now() -> String {
     time(jiff::Timestamp::now())
-}
-
-fn random_hex<const BYTES: usize>() -> String {
-    let mut bytes = [0; BYTES];
-    getrandom::fill(&mut bytes).expect("the system gives random bytes");
-    hex::encode(bytes)
 }
