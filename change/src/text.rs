@@ -1,14 +1,19 @@
 //! A file as text, and its lines and words in any language.
 
-use fixseal_project::{Mode, Tree};
+use fixseal_project::{Mode, RelPath, Tree};
 
-/// Larger files are data, and are compared only as wholes.
+use crate::syntax::Syntax;
+
+/// Larger files that are no programs are data, and are compared only as wholes.
 const MAX_TEXT_BYTES: u64 = 8 << 20;
 
-/// The text of a regular file, unless it is binary or huge.
+/// The text of a regular file, unless it is binary or huge. A program is never either, or a NUL or some padding in a
+/// comment would hide what it does.
 pub(crate) fn text(tree: &Tree, path: &str) -> Option<String> {
-    tree.get(path).filter(|entry| entry.mode() != Mode::Symlink && entry.size() <= MAX_TEXT_BYTES)?;
-    tree.text(path).filter(|text| !text.contains('\0'))
+    let syntax = RelPath::new(path).ok().and_then(|path| Syntax::of(&path));
+    let is_program = syntax.is_some_and(|syntax| syntax != Syntax::Config);
+    tree.get(path).filter(|entry| entry.mode() != Mode::Symlink && (is_program || entry.size() <= MAX_TEXT_BYTES))?;
+    tree.text(path).filter(|text| is_program || !text.contains('\0'))
 }
 
 pub(crate) fn indent(line: &str) -> usize {

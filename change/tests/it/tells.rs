@@ -38,6 +38,14 @@ fn a_fix_that_looks_for_the_runner_is_noticed() {
 }
 
 #[test]
+fn neither_a_nul_nor_padding_hides_a_look_for_the_runner() {
+    for padding in ["\0".to_owned(), " ".repeat(9 << 20)] {
+        let fixed = format!("// {padding}\nif (process.env.NODE_ENV === 'test') fix()\n");
+        assert_eq!(facts(&[("a.js", "\n", &fixed)]).runner_lookups.len(), 1);
+    }
+}
+
+#[test]
 fn a_plugin_for_a_runner_may_import_it() {
     let plugin = "import pytest\n";
     let facts = facts(&[("plugin/hooks.py", plugin, plugin), ("plugin/util.py", "a = 1\n", "import pytest\na = 2\n")]);
