@@ -8,8 +8,7 @@ use fixseal_scanner::database::Actor;
 use fixseal_scanner::database::model::{Name, Operation};
 use fixseal_scanner::{Finding, scan};
 
-use super::app_cases::{code_outcome, scan_app};
-use super::support::tree;
+use super::support::{code_outcome, scan_app, tree};
 
 const ROUTE: &str = r#"--- app/(shop)/api/notes/[id]/route.ts
 import { admin, requireUser } from "@/lib/supabase";

@@ -1,6 +1,6 @@
 //! Code past a limit is reported as skipped, and the rest of the app is still checked.
 
-use super::app_cases::{code_outcome, scan_app};
+use super::support::{code_outcome, scan_app};
 
 const OTHER: &str = r#"--- app/api/other/route.ts
 import { admin } from "@/lib/supabase";

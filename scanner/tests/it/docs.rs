@@ -5,8 +5,7 @@ use std::{env, fs};
 
 use fixseal_scanner::{Rule, rules};
 
-use super::app_cases::{code_outcome, scan_app};
-use super::support::{outcome, scan_sql};
+use super::support::{code_outcome, outcome, scan_app, scan_sql};
 
 fn rules_of(prefix: &str) -> impl Iterator<Item = &'static Rule> {
     rules().filter(move |rule| rule.id.starts_with(prefix))

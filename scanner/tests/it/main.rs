@@ -4,6 +4,7 @@ mod agent_rules;
 mod app_cases;
 mod app_findings;
 mod app_limits;
+mod case_file;
 mod cases;
 mod discovery;
 mod docs;
