@@ -1,5 +1,7 @@
 //! What a scan reports.
 
+use std::cmp::Reverse;
+use std::fmt::Display;
 use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
@@ -119,4 +121,23 @@ pub struct Skipped {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub line: Option<u32>,
     pub reason: String,
+}
+
+impl Skipped {
+    pub(crate) fn whole(file: &str, reason: String) -> Self {
+        Self { file: file.to_owned(), line: None, reason }
+    }
+
+    pub(crate) fn at(location: &Location, reason: String) -> Self {
+        Self { file: location.file.clone(), line: Some(location.line), reason }
+    }
+
+    pub(crate) fn unreadable(file: &str, cause: impl Display) -> Self {
+        Self::whole(file, format!("Cannot be read: {cause}."))
+    }
+}
+
+/// The most severe first, then by file and line. Equals keep their order.
+pub(crate) fn sort_for_report(findings: &mut [Finding]) {
+    findings.sort_by_cached_key(|it| (Reverse(it.severity), it.location.file.clone(), it.location.line));
 }

@@ -74,5 +74,5 @@ fn unknown_names(databases: &[ScannedDatabase], settings: &ScanSettings) -> Vec<
     let tables = tables.map(|it| format!("`public_tables` names \"{it}\", but the SQL creates no such table or view."));
     let served = settings.exposed_schemas.iter().filter(|name| !schemas().any(|it| it.namespaces.contains_key(*name)));
     let served = served.map(|it| format!("`exposed_schemas` names \"{it}\", but the SQL creates no such schema."));
-    tables.chain(served).map(|reason| Skipped { file: "fixseal.toml".to_owned(), line: None, reason }).collect()
+    tables.chain(served).map(|reason| Skipped::whole("fixseal.toml", reason)).collect()
 }

@@ -32,7 +32,7 @@ use self::rules::Case;
 use self::sources::Sources;
 use crate::database::Summaries;
 use crate::files::Files;
-use crate::finding::{Finding, Skipped};
+use crate::finding::{Finding, Skipped, sort_for_report};
 
 #[derive(Clone, Debug, Default)]
 pub struct ScannedCode {
@@ -58,10 +58,7 @@ pub(crate) fn check<'s>(
             Ok(worker) => worker.join().unwrap_or_else(|panic| resume_unwind(panic)),
             Err(error) => {
                 let reason = format!("App code was not checked, because its thread could not start: {error}.");
-                ScannedCode {
-                    skipped: vec![Skipped { file: ".".to_owned(), line: None, reason }],
-                    ..Default::default()
-                }
+                ScannedCode { skipped: vec![Skipped::whole(".", reason)], ..Default::default() }
             }
         }
     })
@@ -92,7 +89,7 @@ fn check_all<'s>(
     findings.sort_by_key(|it| Reverse(it.severity));
     let mut seen = HashSet::new();
     findings.retain(|it| seen.insert(it.fingerprint.clone()));
-    findings.sort_by_cached_key(|it| (Reverse(it.severity), it.location.file.clone(), it.location.line));
+    sort_for_report(&mut findings);
     let mut skipped = machine.sources.packages.skipped;
     skipped.sort_by(|a, b| (&a.file, &a.reason, a.line).cmp(&(&b.file, &b.reason, b.line)));
     skipped.dedup_by(|a, b| (&a.file, &a.reason) == (&b.file, &b.reason));

@@ -5,7 +5,7 @@ use fixseal_project::ScanSettings;
 use super::model::{Origin, Schema};
 use super::{Database, Ownership, check};
 use crate::files::Files;
-use crate::finding::{Finding, Severity, Skipped};
+use crate::finding::{Finding, Location, Severity, Skipped};
 
 /// `migrated` and `findings` are what the migrations give.
 pub(crate) fn undiffed(
@@ -17,25 +17,19 @@ pub(crate) fn undiffed(
 ) -> Vec<Skipped> {
     let Some(declared) = database.as_declared() else { return Vec::new() };
     let (declared, _) = declared.model(files);
-    let skipped = |file: &str, line, what: String| Skipped {
-        file: file.to_owned(),
-        line: Some(line),
-        reason: format!(
-            "{what} The scan goes by the migrations. Run `supabase db diff -f NAME` if this file is right, or else \
-             bring it up to date."
-        ),
+    let skipped = |location: &Location, what: String| {
+        let advice = "Run `supabase db diff -f NAME` if this file is right, or else bring it up to date.";
+        Skipped::at(location, format!("{what} The scan goes by the migrations. {advice}"))
     };
     let lacking = lacking(&declared, migrated).into_iter();
-    let lacking = lacking.map(|(Origin { location, .. }, what)| {
-        skipped(&location.file, location.line, format!("No migration creates {what}."))
-    });
+    let lacking = lacking.map(|(origin, what)| skipped(&origin.location, format!("No migration creates {what}.")));
     // The two spell conditions and bodies differently, so these are compared by what they let through.
     let (holes, _) = check(&declared, &Ownership::of(&declared, settings));
     let is_new = |hole: &Finding| !findings.iter().any(|it| it.id == hole.id && it.object == hole.object);
     let holes = holes.into_iter().filter(|it| it.severity >= Severity::High && is_new(it)).map(|it| {
         let what =
             format!("This has a hole that the migrations lack ({} on {}).", it.id, it.object.unwrap_or_default());
-        skipped(&it.location.file, it.location.line, what)
+        skipped(&it.location, what)
     });
     let mut all: Vec<Skipped> = holes.chain(lacking).filter(|it| database.declared.contains(&it.file)).collect();
     all.sort_by(|a, b| (&a.file, a.line).cmp(&(&b.file, b.line)));

@@ -79,8 +79,8 @@ impl<'a> Sources<'a> {
     }
 
     pub(super) fn skip(&mut self, site: Site, reason: String) {
-        let Location { file, line, .. } = self.location(site);
-        self.packages.skipped.push(Skipped { file, line: Some(line), reason });
+        let skipped = Skipped::at(&self.location(site), reason);
+        self.packages.skipped.push(skipped);
     }
 
     pub(super) fn location(&self, site: Site) -> Location {

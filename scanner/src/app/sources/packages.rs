@@ -34,15 +34,11 @@ impl<'a> Packages<'a> {
     }
 
     pub(in crate::app) fn read(&mut self, path: &str) -> Option<String> {
-        self.files.read_text(path).map_err(|error| self.skip(path, &error)).ok()
+        self.files.read_text(path).map_err(|error| self.skipped.push(Skipped::unreadable(path, error))).ok()
     }
 
     pub(in crate::app) fn mentions(&self, path: &str, word: &str) -> bool {
         self.files.read_text(path).is_ok_and(|text| text.contains(word))
-    }
-
-    fn skip(&mut self, path: &str, error: &dyn std::fmt::Display) {
-        self.skipped.push(Skipped { file: path.to_owned(), line: None, reason: format!("Cannot be read: {error}.") });
     }
 
     /// `None` also if there is no such file.
@@ -51,7 +47,8 @@ impl<'a> Packages<'a> {
             return None;
         } else if !self.parsed.contains_key(path) {
             let parsed = self.read(path).map(|text| parse_to_serde_value::<Json>(&text, &ParseOptions::default()));
-            let json = parsed.and_then(|it| it.map_err(|error| self.skip(path, &error)).ok());
+            let json =
+                parsed.and_then(|it| it.map_err(|error| self.skipped.push(Skipped::unreadable(path, error))).ok());
             self.parsed.insert(path.to_owned(), json.map(Rc::new));
         }
         self.parsed[path].clone()

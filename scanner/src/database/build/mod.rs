@@ -116,7 +116,8 @@ impl SchemaBuilder {
     /// Applies one file's statements.
     pub fn apply(&mut self, file: &str, sql: &str) {
         if sql.len() > MAX_FILE_BYTES {
-            return self.skip(file, format!("Not checked: it is larger than {} MB.", MAX_FILE_BYTES >> 20));
+            let reason = format!("Not checked: it is larger than {} MB.", MAX_FILE_BYTES >> 20);
+            return self.skip(Skipped::whole(file, reason));
         }
         self.search_path = DEFAULT_SEARCH_PATH.map(str::to_owned).to_vec();
         with_deep_stack(|| {
@@ -130,8 +131,8 @@ impl SchemaBuilder {
         });
     }
 
-    pub(crate) fn skip(&mut self, file: &str, reason: String) {
-        self.skipped.push(Skipped { file: file.to_owned(), line: None, reason });
+    pub(crate) fn skip(&mut self, skipped: Skipped) {
+        self.skipped.push(skipped);
     }
 
     pub fn finish(mut self) -> (Schema, Vec<Skipped>) {
@@ -141,8 +142,7 @@ impl SchemaBuilder {
 
     fn report(&mut self, outcome: Outcome) {
         let Err(problem) = outcome else { return };
-        let Location { file, line, .. } = self.origin.location.clone();
-        let skipped = Skipped { file, line: Some(line), reason: problem.to_string() };
+        let skipped = Skipped::at(&self.origin.location, problem.to_string());
         if self.skipped.last() != Some(&skipped) {
             self.skipped.push(skipped);
         }

@@ -66,7 +66,7 @@ impl Database {
         for file in &self.files {
             match files.read_text(file) {
                 Ok(sql) => builder.apply(file, &sql),
-                Err(error) => builder.skip(file, format!("Cannot be read: {error}.")),
+                Err(error) => builder.skip(Skipped::unreadable(file, error)),
             }
         }
         let has_definitions = builder.has_definitions;
@@ -80,11 +80,7 @@ impl Database {
                 _ => "This Supabase app's SQL creates no table",
             };
             let reason = format!("{lack}, so its database was not checked. In {folder}, run: {DUMP_COMMAND}");
-            skipped.push(Skipped {
-                file: self.files.first().unwrap_or(&self.migrations_folder).clone(),
-                line: None,
-                reason,
-            });
+            skipped.push(Skipped::whole(self.files.first().unwrap_or(&self.migrations_folder), reason));
         }
         schema.root.clone_from(&self.root);
         schema.exposed.extend(self.exposed_schemas.iter().cloned());
@@ -146,7 +142,7 @@ impl Finder<'_> {
             let text = self.files.read_text(&path).map_err(|error| error.to_string());
             match text.and_then(|text| toml::from_str(&text).map_err(|error| error.message().to_owned())) {
                 Ok(read) => config = read,
-                Err(why) => skipped.push(Skipped { file: path, line: None, reason: format!("Cannot be read: {why}.") }),
+                Err(why) => skipped.push(Skipped::unreadable(&path, why)),
             }
         }
         let mut hidden = self.hidden.iter().filter(|path| supabase_root(path) == Some(root));
@@ -159,7 +155,7 @@ impl Finder<'_> {
                 "Not read, because git ignores it or it lies behind a symbolic link.{more} Add the files to git, or \
                  list them under `exclude` in fixseal.toml."
             );
-            skipped.push(Skipped { file: (*first).to_owned(), line: None, reason });
+            skipped.push(Skipped::whole(first, reason));
         }
         let mut exposed_schemas = config.api.schemas.unwrap_or_else(|| vec!["public".to_owned()]);
         exposed_schemas.extend(self.settings.exposed_schemas.iter().cloned());
@@ -215,7 +211,7 @@ impl Finder<'_> {
             database.files.extend(named.map(|path| (*path).to_owned()));
             if database.files.len() == before {
                 let reason = "Named by `schema` in fixseal.toml, but missing or ignored by git.".to_owned();
-                database.skipped.push(Skipped { file: entry.clone(), line: None, reason });
+                database.skipped.push(Skipped::whole(entry, reason));
             }
         }
         let later = self.sql_matching(|path| {
@@ -280,7 +276,7 @@ fn with_history(mut database: Database, history: Vec<String>) -> Database {
         "The Supabase CLI skips this file, since its name is not NUMBER_name.sql. {outcome} Rename it, or list it in \
          fixseal.toml under `schema` or `exclude`."
     );
-    database.skipped.extend(odd.into_iter().map(|file| Skipped { file, line: None, reason: reason.clone() }));
+    database.skipped.extend(odd.iter().map(|file| Skipped::whole(file, reason.clone())));
     let mut files = in_order(if is_by_hand { history } else { regular });
     files.sort_by_key(|path| is_by_hand && is_fix(path));
     database.files.extend(files);

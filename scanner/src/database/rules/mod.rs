@@ -23,7 +23,7 @@ use super::hole::Hole;
 use super::model::{Origin, Schema};
 use super::ownership::Ownership;
 use super::parse::with_deep_stack;
-use crate::finding::{Confidence, Finding, Severity, Skipped};
+use crate::finding::{Confidence, Finding, Severity, Skipped, sort_for_report};
 use crate::rule::Rule;
 
 static RULES: [&DatabaseRule; 13] = [
@@ -58,7 +58,7 @@ struct Found {
 impl Found {
     fn too_involved(&mut self, what: &str, origin: &Origin) {
         let reason = format!("{what} has too many branches or calls to follow, so only part of it was checked.");
-        let skipped = Skipped { file: origin.location.file.clone(), line: Some(origin.location.line), reason };
+        let skipped = Skipped::at(&origin.location, reason);
         if self.unchecked.last() != Some(&skipped) {
             self.unchecked.push(skipped);
         }
@@ -91,7 +91,7 @@ pub fn check(schema: &Schema, ownership: &Ownership) -> (Vec<Finding>, Vec<Skipp
         }
         RULES.iter().for_each(|rule| (rule.find)(access, &mut found));
         let mut findings: Vec<Finding> = found.holes.into_iter().map(|hole| report(access, hole)).collect();
-        findings.sort_by_cached_key(|it| (std::cmp::Reverse(it.severity), it.location.file.clone(), it.location.line));
+        sort_for_report(&mut findings);
         (findings, found.unchecked)
     })
 }
@@ -112,7 +112,7 @@ fn report(access: Access, hole: Hole) -> Finding {
         confidence: if severity < Severity::High { Confidence::Tentative } else { rule.confidence },
         fix_hint: hint,
         hole: Some(hole),
-        object: Some(object.clone()),
+        object: Some(object),
         ..Finding::new(rule, &identity, origin.location, &origin.text, message)
     }
 }
