@@ -12,10 +12,10 @@ impl SchemaBuilder {
         for select in &mut rows.selects {
             let given =
                 |column: &str| Some(select.targets.get(columns.iter().position(|it| it == column)?)?.expr.clone());
-            let current = |name: &str| Expr::Column { table: None, name: name.to_owned() };
+
             let (id, public) = match write.operation {
                 Operation::Insert => (given("id").unwrap_or(Expr::Null), given("public").unwrap_or(Expr::Bool(false))),
-                _ => (current("id"), given("public").unwrap_or(current("public"))),
+                _ => (Expr::column("id"), given("public").unwrap_or(Expr::column("public"))),
             };
             select.targets = [id, public].map(|expr| Target { expr, name: String::new() }).to_vec();
         }

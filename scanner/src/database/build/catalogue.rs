@@ -47,6 +47,7 @@ pub(super) fn rows(schema: &Schema, relation: &Name, only_table: Option<&str>) -
             .map(|(id, it)| row([("id", id), ("name", id), ("public", &it.public.to_string())]))
             .collect(),
         _ => {
+            // Tells a relation that is not modelled from one with no rows, even if there is no table.
             table_rows(&Table::default(), relation)?;
             tables.into_iter().filter_map(|table| table_rows(table, relation)).flatten().collect()
         }

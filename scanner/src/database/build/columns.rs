@@ -4,12 +4,12 @@ use squawk_syntax::{SyntaxKind as K, SyntaxNode};
 
 use super::{Outcome, SchemaBuilder, missing, taken};
 use crate::database::model::{Check, Column, Expr, ForeignKey, Key, Sql, Table};
-use crate::database::parse::{Node, is_type};
+use crate::database::parse::Node;
 
 impl SchemaBuilder {
     pub(super) fn add_column(&self, table: &mut Table, node: &SyntaxNode) {
         let name = node.identifier_of(K::COLUMN_NAME).unwrap_or_default();
-        if let Some(written) = node.children().find(|child| is_type(child.kind())) {
+        if let Some(written) = node.type_child() {
             let identity = written.path().name.contains("serial");
             table.columns.retain(|column| column.name != name);
             table.columns.push(Column {
@@ -79,8 +79,7 @@ impl SchemaBuilder {
             K::DROP_IDENTITY => column.identity = false,
             K::DROP_EXPRESSION => column.generated = false,
             K::SET_TYPE => {
-                column.data_type =
-                    node.children().find(|it| is_type(it.kind())).map(|it| self.type_name(&it)).unwrap_or_default();
+                column.data_type = node.type_child().map(|it| self.type_name(&it)).unwrap_or_default();
             }
             _ => {}
         }

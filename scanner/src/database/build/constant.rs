@@ -2,6 +2,8 @@
 
 use std::cell::Cell;
 
+use squawk_syntax::quote::quote_string_literal;
+
 use super::catalogue;
 use crate::database::model::{Expr, Name, Query, Relation, Schema, Select, Source, quote_identifier};
 use crate::database::parse::template::{self, Piece};
@@ -125,7 +127,7 @@ impl Evaluator<'_> {
             "format" => format(&first()?, &arguments[1..])?,
             "concat" => arguments.iter().filter_map(Value::text).collect(),
             "quote_ident" => quote_identifier(&first()?),
-            "quote_literal" => quote_literal(&first()?),
+            "quote_literal" => quote_string_literal(&first()?),
             "lower" => first()?.to_lowercase(),
             "upper" => first()?.to_uppercase(),
             "replace" => first()?.replace(&arguments.get(1)?.text()?, &arguments.get(2)?.text()?),
@@ -279,10 +281,6 @@ fn binary(operator: &str, left: Value, right: Value) -> Option<Value> {
     }))
 }
 
-fn quote_literal(text: &str) -> String {
-    squawk_syntax::quote::quote_string_literal(text)
-}
-
 fn format(template: &str, arguments: &[Value]) -> Option<String> {
     let mut text = String::new();
     for piece in template::pieces(template)? {
@@ -290,7 +288,7 @@ fn format(template: &str, arguments: &[Value]) -> Option<String> {
             Piece::Text(plain) => plain.to_owned(),
             Piece::Plain(index) => arguments.get(index)?.text()?,
             Piece::Identifier(index) => quote_identifier(&arguments.get(index)?.text()?),
-            Piece::Literal(index) => quote_literal(&arguments.get(index)?.text()?),
+            Piece::Literal(index) => quote_string_literal(&arguments.get(index)?.text()?),
         };
     }
     Some(text)

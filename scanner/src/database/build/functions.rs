@@ -4,13 +4,13 @@ use squawk_syntax::{SyntaxKind as K, SyntaxNode};
 
 use super::{Outcome, Problem, SchemaBuilder, missing, setting, taken};
 use crate::database::model::{Argument, Function, Name, ObjectKind};
-use crate::database::parse::{Node, is_type, plpgsql_body, routine_body, sql_body};
+use crate::database::parse::{Node, plpgsql_body, routine_body, sql_body};
 
 impl SchemaBuilder {
     pub(super) fn create_function(&mut self, node: &SyntaxNode) -> Outcome {
         let name = self.placed(node.path());
         let returns = node.child(K::RET_TYPE);
-        let returned_type = returns.as_ref().and_then(|it| it.children().find(|child| is_type(child.kind())));
+        let returned_type = returns.as_ref().and_then(Node::type_child);
         let table = returns.as_ref().and_then(|it| it.child(K::RETURN_TABLE_ARG_LIST));
         let is_output = |it: &SyntaxNode| it.has(K::PARAM_OUT) || it.has(K::PARAM_IN_OUT);
         let outputs = parameters(node).filter(is_output).filter_map(|it| it.identifier_of(K::PARAM_NAME));
@@ -43,11 +43,7 @@ impl SchemaBuilder {
     fn arguments(&self, node: &SyntaxNode) -> Vec<Argument> {
         let argument = |(index, parameter): (usize, SyntaxNode)| Argument {
             name: parameter.identifier_of(K::PARAM_NAME).unwrap_or_else(|| format!("${}", index + 1)),
-            data_type: parameter
-                .children()
-                .find(|it| is_type(it.kind()))
-                .map(|it| self.argument_type(&it))
-                .unwrap_or_default(),
+            data_type: parameter.type_child().map(|it| self.argument_type(&it)).unwrap_or_default(),
             default: parameter.child(K::PARAM_DEFAULT).and_then(|default| default.first_expr()),
         };
         parameters(node).filter(|it| !it.has(K::PARAM_OUT)).enumerate().map(argument).collect()
@@ -130,11 +126,11 @@ pub(super) fn signatures(node: &SyntaxNode) -> Vec<SyntaxNode> {
 }
 
 fn parameters(node: &SyntaxNode) -> impl Iterator<Item = SyntaxNode> {
-    node.child(K::PARAM_LIST).into_iter().flat_map(|list| list.children()).filter(|it| it.kind() == K::PARAM)
+    node.items(K::PARAM_LIST).filter(|it| it.kind() == K::PARAM)
 }
 
 fn apply_options(function: &mut Function, node: &SyntaxNode) {
-    for option in node.child(K::FUNC_OPTION_LIST).into_iter().flat_map(|list| list.children()) {
+    for option in node.items(K::FUNC_OPTION_LIST) {
         match option.kind() {
             K::SECURITY_DEFINER_FUNC_OPTION => function.security_definer = true,
             K::SECURITY_INVOKER_FUNC_OPTION => function.security_definer = false,

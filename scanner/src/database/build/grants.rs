@@ -10,13 +10,13 @@ use crate::database::parse::Node;
 const MIGRATOR: &str = "postgres";
 
 pub(super) fn roles(node: &SyntaxNode) -> Vec<String> {
-    let list = node.child(K::ROLE_REF_LIST).into_iter().flat_map(|list| list.children());
+    let list = node.items(K::ROLE_REF_LIST);
     list.map(|role| role.identifier_of(K::ROLE_NAME_REF).unwrap_or_else(|| MIGRATOR.to_owned())).collect()
 }
 
 /// Each role, privilege and column that a `GRANT` or `REVOKE` names.
 fn listed(node: &SyntaxNode, kind: ObjectKind, origin: &Origin) -> Vec<Grant> {
-    let commands = node.child(K::REVOKE_COMMAND_LIST).into_iter().flat_map(|list| list.children());
+    let commands = node.items(K::REVOKE_COMMAND_LIST);
     let (mut grants, roles) = (Vec::new(), roles(node));
     for command in commands.chain(node.child(K::ALL_PRIVILEGES)) {
         let word = command.first_token().map(|token| token.text().to_lowercase()).unwrap_or_default();
@@ -105,14 +105,12 @@ impl SchemaBuilder {
         let Some(action) = node.last_child().filter(|it| !for_others && !it.has(K::GRANT_OPTION_FOR)) else {
             return Ok(());
         };
-        let kind = match action.children().find_map(|it| match it.kind() {
+        let kind = action.children().find_map(|it| match it.kind() {
             K::PRIVILEGE_TARGET_TABLES => Some(ObjectKind::Relation),
             K::PRIVILEGE_TARGET_FUNCTIONS | K::PRIVILEGE_TARGET_ROUTINES => Some(ObjectKind::Function),
             _ => None,
-        }) {
-            Some(kind) => kind,
-            None => return Ok(()),
-        };
+        });
+        let Some(kind) = kind else { return Ok(()) };
         let mut schemas: Vec<_> = node.identifiers_of(K::SCHEMA_REF).into_iter().map(Some).collect();
         schemas.resize(schemas.len().max(1), None);
         for Grant { role, privilege, .. } in listed(&action, kind, &self.origin) {

@@ -1,10 +1,10 @@
 //! Runs `DO` blocks, and the functions that a migration calls to change the schema.
 
-use squawk_syntax::SyntaxNode;
+use squawk_syntax::{SyntaxKind as K, SyntaxNode};
 
 use super::constant::{Bindings, Evaluator, Row, Value};
 use super::{Outcome, Problem, SchemaBuilder};
-use crate::database::model::{Expr, Query, Step};
+use crate::database::model::{Expr, Query, Step, Target};
 use crate::database::parse::{Node, lower_statement, plpgsql_body};
 use crate::database::split::split_statements;
 
@@ -33,8 +33,7 @@ impl SchemaBuilder {
     }
 
     pub(super) fn run_block(&mut self, node: &SyntaxNode) -> Outcome {
-        let body =
-            node.children().find(|it| it.kind() == squawk_syntax::SyntaxKind::LITERAL).and_then(|it| it.string());
+        let body = node.child(K::LITERAL).and_then(|it| it.string());
         self.run_script(plpgsql_body(&body.unwrap_or_default())?, Bindings::new())
     }
 
@@ -169,9 +168,9 @@ impl SchemaBuilder {
                 call.targets.clear();
                 for (index, parameter) in callee.arguments.iter().enumerate() {
                     let expr = Expr::argument(arguments, index, parameter).cloned().unwrap_or(Expr::Null);
-                    call.targets.push(crate::database::model::Target { expr, name: parameter.name.clone() });
+                    call.targets.push(Target { expr, name: parameter.name.clone() });
                 }
-                let calls = self.evaluator().rows(&Query { with: Vec::new(), selects: vec![call] }, scope);
+                let calls = self.evaluator().rows(&Query::of(call), scope);
                 for row in calls.unwrap_or_else(|| vec![Row::new()]) {
                     self.run_script(body.clone(), row.into_iter().map(|(name, value)| (name, Some(value))).collect())?;
                 }

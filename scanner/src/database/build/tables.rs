@@ -24,7 +24,7 @@ impl SchemaBuilder {
         if table.row_security_origin.is_none() {
             table.row_security = self.secures_new_tables && name.schema == "public";
         }
-        for part in node.children().chain(node.child(K::TABLE_ARG_LIST).into_iter().flat_map(|list| list.children())) {
+        for part in node.children().chain(node.items(K::TABLE_ARG_LIST)) {
             match part.kind() {
                 K::COLUMN => self.add_column(&mut table, &part),
                 K::PARTITION_OF | K::INHERITS | K::LIKE_CLAUSE => self.copy_columns(&mut table, &part),

@@ -5,7 +5,7 @@ use squawk_syntax::{SyntaxKind as K, SyntaxNode};
 use super::{Outcome, SchemaBuilder, taken};
 use crate::database::logic::aggregates;
 use crate::database::model::{Column, Expr, Name, ObjectKind, Query, Relation, View};
-use crate::database::parse::{Node, is_query, lower_query};
+use crate::database::parse::{Node, lower_query};
 
 impl SchemaBuilder {
     pub(super) fn create_view(&mut self, node: &SyntaxNode) -> Outcome {
@@ -17,7 +17,7 @@ impl SchemaBuilder {
         if self.schema.views.contains_key(&name) && !node.has(K::OR_REPLACE) {
             return taken(node, format!("the view {name}"));
         }
-        let mut query = node.children().find(|it| is_query(it.kind())).map(|it| lower_query(&it)).unwrap_or_default();
+        let mut query = node.query_child().map(|it| lower_query(&it)).unwrap_or_default();
         query.visit_names(&mut |name| self.schema.qualify(name, &self.search_path));
         // Replacing a view keeps its grants, but not its options.
         let replaced = self.schema.views.remove(&name);
@@ -77,7 +77,7 @@ impl SchemaBuilder {
 fn is_updatable(view: &SyntaxNode, query: &Query) -> bool {
     const SUMMARIES: [K; 5] =
         [K::HAVING_CLAUSE, K::LIMIT_CLAUSE, K::OFFSET_CLAUSE, K::FETCH_CLAUSE, K::DISTINCT_CLAUSE];
-    let levels = std::iter::successors(Some(view.clone()), |it| it.children().find(|child| is_query(child.kind())));
+    let levels = std::iter::successors(Some(view.clone()), Node::query_child);
     let is_plain = |level: SyntaxNode| {
         let list = level.child(K::SELECT_CLAUSE);
         level.kind() != K::COMPOUND_SELECT

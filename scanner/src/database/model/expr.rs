@@ -90,6 +90,11 @@ pub enum Relation {
 }
 
 impl Expr {
+    /// With no table before it.
+    pub(crate) fn column(name: &str) -> Self {
+        Expr::Column { table: None, name: name.to_owned() }
+    }
+
     pub fn without_casts(&self) -> &Expr {
         match self {
             Expr::Cast(inner, _) => inner.without_casts(),
@@ -160,6 +165,10 @@ impl Expr {
 }
 
 impl Query {
+    pub(crate) fn of(select: Select) -> Self {
+        Self { with: Vec::new(), selects: vec![select] }
+    }
+
     /// The outermost expressions of every clause.
     pub fn expressions(&self) -> Vec<&Expr> {
         let mut all: Vec<&Expr> = self.with.iter().flat_map(|(_, query)| query.expressions()).collect();

@@ -38,7 +38,7 @@ fn yielding_last(mut steps: Vec<Step>) -> Vec<Step> {
 
 /// An SQL statement, after the writes in its `WITH` clause.
 pub(crate) fn lower_statement(node: &SyntaxNode, into: Vec<String>) -> Vec<Step> {
-    let tables = node.child(K::WITH_CLAUSE).into_iter().flat_map(|with| with.children());
+    let tables = node.items(K::WITH_CLAUSE);
     let writes = tables.flat_map(|table| table.children()).filter(|query| is_write(query.kind()));
     let mut steps: Vec<Step> = writes.map(|write| Step::Write(lower_write(&write, Vec::new()))).collect();
     steps.push(match node.kind() {
@@ -55,7 +55,7 @@ pub(crate) fn lower_statement(node: &SyntaxNode, into: Vec<String>) -> Vec<Step>
 }
 
 fn one_row(value: Expr) -> Query {
-    Query { with: Vec::new(), selects: vec![values(vec![value])] }
+    Query::of(values(vec![value]))
 }
 
 pub(crate) fn plpgsql_body(text: &str) -> Result<Vec<Step>, ParseError> {
@@ -147,12 +147,11 @@ impl Lowering {
             K::PLPGSQL_BLOCK => {
                 let declared = node.children().filter(|child| child.kind() == K::PLPGSQL_DECLARE_SECTION);
                 let body = declared.flat_map(|section| self.steps(&section)).chain(self.body(node)).collect();
-                let handlers = node.child(K::PLPGSQL_EXCEPTION_SECTION).into_iter().flat_map(|it| it.children());
+                let handlers = node.items(K::PLPGSQL_EXCEPTION_SECTION);
                 Step::Block { body, handlers: handlers.map(|handler| self.body(&handler)).collect() }
             }
             K::PLPGSQL_VAR_DECL | K::PLPGSQL_ALIAS_DECL => {
-                let alias =
-                    node.child(K::PLPGSQL_ALIAS_TARGET).map(|it| Expr::Column { table: None, name: it.to_string() });
+                let alias = node.child(K::PLPGSQL_ALIAS_TARGET).map(|it| Expr::column(&it.to_string()));
                 let value = alias.or_else(|| expression(&node.child(K::PLPGSQL_VAR_INIT)?)).unwrap_or(Expr::Null);
                 Step::Assign { variable: node.identifier_of(K::PLPGSQL_VAR_NAME).unwrap_or_default(), value }
             }
@@ -234,9 +233,9 @@ impl Lowering {
 /// The query that gives each result of a set-returning call.
 fn elements(call: Expr) -> Query {
     let name = "element".to_owned();
-    let targets = vec![Target { expr: Expr::Column { table: None, name: name.clone() }, name: name.clone() }];
+    let targets = vec![Target { expr: Expr::column(&name), name: name.clone() }];
     let select = Select { targets, from: vec![source(name, Relation::Call(call))], ..Select::default() };
-    Query { with: Vec::new(), selects: vec![select] }
+    Query::of(select)
 }
 
 fn execute(node: &SyntaxNode, into: Vec<String>, returned: bool) -> Step {

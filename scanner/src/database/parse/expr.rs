@@ -54,7 +54,7 @@ fn literal(node: &SyntaxNode) -> Option<Expr> {
         LitKind::True(_) => Expr::Bool(true),
         LitKind::False(_) => Expr::Bool(false),
         LitKind::IntNumber(token) | LitKind::NumericNumber(token) => Expr::Number(token.text().to_owned()),
-        LitKind::PositionalParam(token) => Expr::Column { table: None, name: token.text().to_owned() },
+        LitKind::PositionalParam(token) => Expr::column(token.text()),
         _ => Expr::Text(literal.string_value()?),
     })
 }
@@ -100,7 +100,7 @@ fn subscript(node: &SyntaxNode) -> Expr {
 }
 
 fn cast(node: &SyntaxNode) -> Option<Expr> {
-    let target = node.children().find(|child| is_type(child.kind()))?;
+    let target = node.type_child()?;
     Some(Expr::Cast(Box::new(node.first_expr()?), data_type(&target)))
 }
 
@@ -212,7 +212,7 @@ fn case(node: &SyntaxNode) -> Expr {
             then,
         ))
     };
-    let branches = node.child(K::WHEN_CLAUSE_LIST).into_iter().flat_map(|list| list.children()).filter_map(branch);
+    let branches = node.items(K::WHEN_CLAUSE_LIST).filter_map(branch);
     let otherwise = node.child(K::ELSE_CLAUSE).and_then(|clause| clause.first_expr()).unwrap_or(Expr::Null);
     Expr::Case { branches: branches.collect(), otherwise: Box::new(otherwise) }
 }
@@ -221,10 +221,6 @@ fn case(node: &SyntaxNode) -> Expr {
 pub(super) fn small_copy(subject: &Expr) -> Expr {
     const MAX_NODES: usize = 64;
     if subject.descendants().nth(MAX_NODES).is_none() { subject.clone() } else { call("case", Vec::new()) }
-}
-
-pub(crate) fn is_type(kind: K) -> bool {
-    ast::Type::can_cast(kind) || kind == K::PERCENT_TYPE
 }
 
 /// A type's usual name, without modifiers. A name that the project defines is left as written.

@@ -12,7 +12,7 @@ use std::panic::catch_unwind;
 use squawk_syntax::{SourceFile, SyntaxNode};
 
 pub(crate) use body::{lower_statement, plpgsql_body, routine_body, sql_body};
-pub(crate) use expr::{data_type, is_type, lower_expr};
+pub(crate) use expr::{data_type, lower_expr};
 pub(crate) use limits::with_deep_stack;
 pub(crate) use node::Node;
 pub(crate) use query::{is_query, lower_query};

@@ -1,12 +1,17 @@
+//! Short ways around a syntax tree.
+
 use squawk_syntax::ast::{self, AstNode};
 use squawk_syntax::{SyntaxKind as K, SyntaxNode};
 
 use super::{is_query, lower_expr};
 use crate::database::model::{Expr, Name, Sql};
 
-/// Short ways around a syntax tree.
 pub(crate) trait Node {
     fn child(&self, kind: K) -> Option<SyntaxNode>;
+    fn type_child(&self) -> Option<SyntaxNode>;
+    fn query_child(&self) -> Option<SyntaxNode>;
+    /// The children of the child of this kind, if there is one.
+    fn items(&self, list: K) -> impl Iterator<Item = SyntaxNode>;
     /// The first node of this kind, at any depth.
     fn find(&self, kind: K) -> Option<SyntaxNode>;
     fn find_all(&self, kind: K) -> Vec<SyntaxNode>;
@@ -30,6 +35,18 @@ pub(crate) trait Node {
 impl Node for SyntaxNode {
     fn child(&self, kind: K) -> Option<SyntaxNode> {
         self.children().find(|child| child.kind() == kind)
+    }
+
+    fn type_child(&self) -> Option<SyntaxNode> {
+        self.children().find(|child| ast::Type::can_cast(child.kind()) || child.kind() == K::PERCENT_TYPE)
+    }
+
+    fn query_child(&self) -> Option<SyntaxNode> {
+        self.children().find(|child| is_query(child.kind()))
+    }
+
+    fn items(&self, list: K) -> impl Iterator<Item = SyntaxNode> {
+        self.child(list).into_iter().flat_map(|list| list.children())
     }
 
     fn find(&self, kind: K) -> Option<SyntaxNode> {

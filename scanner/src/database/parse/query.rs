@@ -25,11 +25,11 @@ pub(crate) fn lower_query(node: &SyntaxNode) -> Query {
             }
         }
         K::VALUES => {
-            let rows = node.child(K::ROW_LIST).into_iter().flat_map(|list| list.children());
+            let rows = node.items(K::ROW_LIST);
             query.selects.extend(rows.map(|row| values(row.operands().iter().map(lower_expr).collect())));
         }
         K::TABLE => {
-            let all = Target { expr: Expr::Column { table: None, name: "*".to_owned() }, name: "*".to_owned() };
+            let all = Target { expr: Expr::column("*"), name: "*".to_owned() };
             query.selects.push(Select { targets: vec![all], from: vec![named(node, None)], ..Select::default() });
         }
         _ => {
@@ -49,22 +49,19 @@ pub(super) fn values(row: Vec<Expr>) -> Select {
 /// A write in `WITH` is a step of its own, and its rows here are opaque.
 fn common_tables(node: &SyntaxNode) -> Vec<(String, Query)> {
     let lower = |table: SyntaxNode| {
-        let mut query = table
-            .children()
-            .find(|child| is_query(child.kind()))
-            .map_or_else(|| Query { with: Vec::new(), selects: vec![values(Vec::new())] }, |query| lower_query(&query));
+        let mut query = table.query_child().map_or_else(|| Query::of(values(Vec::new())), |query| lower_query(&query));
         let names = table.child(K::COLUMN_LIST).map(|list| list.identifiers_of(K::COLUMN_NAME)).unwrap_or_default();
         for select in &mut query.selects {
             select.targets.iter_mut().zip(&names).for_each(|(target, name)| target.name.clone_from(name));
         }
         Some((table.identifier_of(K::CTE_NAME)?, query))
     };
-    node.child(K::WITH_CLAUSE).into_iter().flat_map(|with| with.children()).filter_map(lower).collect()
+    node.items(K::WITH_CLAUSE).filter_map(lower).collect()
 }
 
 fn targets(node: &SyntaxNode) -> Vec<Target> {
     let lower = |target: SyntaxNode| {
-        let expr = target.first_expr().unwrap_or(Expr::Column { table: None, name: "*".to_owned() });
+        let expr = target.first_expr().unwrap_or(Expr::column("*"));
         let alias = target.child(K::AS_NAME).and_then(|alias| alias.identifier_of(K::COLUMN_NAME));
         let name = alias.unwrap_or_else(|| match expr.without_casts() {
             Expr::Column { name, .. } => name.clone(),
@@ -73,7 +70,7 @@ fn targets(node: &SyntaxNode) -> Vec<Target> {
         });
         Target { expr, name }
     };
-    node.child(K::TARGET_LIST).into_iter().flat_map(|list| list.children()).map(lower).collect()
+    node.items(K::TARGET_LIST).map(lower).collect()
 }
 
 fn clauses(node: &SyntaxNode, from: Vec<Source>) -> Select {
@@ -145,8 +142,8 @@ pub(super) fn lower_write(node: &SyntaxNode, into: Vec<String>) -> Write {
     let mut rows = Query { with: common_tables(node), selects: Vec::new() };
     let mut columns = node.child(K::COLUMN_TARGET_LIST).map(|list| column_targets(&list)).unwrap_or_default();
     if node.kind() == K::INSERT {
-        let given = node.children().find(|child| is_query(child.kind())).map(|query| lower_query(&query));
-        let given = given.unwrap_or_else(|| Query { with: Vec::new(), selects: vec![values(Vec::new())] });
+        let given = node.query_child().map(|query| lower_query(&query));
+        let given = given.unwrap_or_else(|| Query::of(values(Vec::new())));
         rows.with.extend(given.with);
         rows.selects = given.selects;
     } else {
