@@ -17,6 +17,11 @@ pub enum Actor {
 impl Actor {
     pub const ALL: [Actor; 2] = [Actor::Visitor, Actor::User];
 
+    /// Every pairing, a visitor's first.
+    pub(crate) fn with_each_operation() -> impl Iterator<Item = (Actor, Operation)> {
+        Self::ALL.into_iter().flat_map(|actor| Operation::ALL.map(|operation| (actor, operation)))
+    }
+
     /// The PostgreSQL role that the API takes on.
     pub fn role(self) -> &'static str {
         match self {

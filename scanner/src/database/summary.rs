@@ -68,7 +68,7 @@ impl<'a> Summaries<'a> {
             let power = access.power(table, column).filter(|it| it.is_sure)?;
             Some((column.name.clone(), power.grant == Grant::Role))
         });
-        let all = Actor::ALL.into_iter().flat_map(|actor| Operation::ALL.map(|operation| (actor, operation)));
+        let all = Actor::with_each_operation();
         Some(TableSummary {
             name: table.name.clone(),
             columns: names().collect(),

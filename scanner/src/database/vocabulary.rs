@@ -157,6 +157,13 @@ pub(crate) const PUBLIC_FACE: Words = Words(
      xp level rank streak count role",
 );
 pub(crate) const COUNTER: Words = Words("count counter attempt view like vote click download play total updated last");
+/// Buckets whose files are meant to be seen.
+pub(crate) const PICTURES: Words = Words("avatar logo banner thumbnail public asset");
+
+/// Whether the column only counts something, and grants nothing.
+pub(crate) fn is_mere_count(column: &str) -> bool {
+    COUNTER.occur_in(column) && !ENTITLEMENT.occur_in(column)
+}
 
 // What a policy's name claims.
 

@@ -6,7 +6,7 @@ use super::{Cause, Gap, Judge};
 use crate::app::flow::{Fact, Pairing, QueryId, Subject, Term, Use, Way, Ways};
 use crate::app::vocabulary::BOOKKEEPING;
 use crate::database::model::Operation;
-use crate::database::vocabulary::{LISTED, ON_SHOW, PROFILE, PUBLIC_FACE, ROLE, SECRET, USER_COLUMN, Words};
+use crate::database::vocabulary::{LISTED, ON_SHOW, PICTURES, PROFILE, PUBLIC_FACE, ROLE, SECRET, USER_COLUMN, Words};
 use crate::database::{Actor, Audience};
 
 pub(super) const NO_SCHEMA: &str = "No migration or model declares the table. Do its rows have owners?";
@@ -142,7 +142,7 @@ impl Judge<'_> {
         let is_directory = gap.cause == Cause::Unscoped && query.filters.iter().any(is_listing);
         let is_state = |it: &Pairing| it.constant().is_some_and(|it| it == "true" || LISTED.occur_in(it));
         let is_put_up = ON_SHOW.end(&table.name.name) && query.filters.iter().any(is_state);
-        let is_private = matches!(table.audience, Audience::Private(_));
+        let is_private = table.audience.is_private();
         Some(
             gap.doubting(table.columns.is_empty() && !table.is_owned, NO_SCHEMA)
                 .doubting(is_quiet, "The rows go to another service or a library. Can the caller get at them there?")
@@ -171,8 +171,7 @@ impl Judge<'_> {
             _ => input.as_ref().map(|_| Cause::Row)?,
         };
         let column = (cause == Cause::Path).then(|| "name".into());
-        let is_on_show =
-            bucket.as_ref().is_some_and(|it| Words("avatar logo banner thumbnail public asset").occur_in(it));
+        let is_on_show = bucket.as_ref().is_some_and(|it| PICTURES.occur_in(it));
         let source = if let Term::Field(source, _) = term { self.table(*source) } else { None };
         let is_of_open_row = source.is_some_and(|it| it.audience == Audience::Public);
         Some(

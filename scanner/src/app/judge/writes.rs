@@ -8,7 +8,7 @@ use crate::app::flow::{Fact, Pairing, QueryId, Subject, Term, Way};
 use crate::app::vocabulary::BOOKKEEPING;
 use crate::database::Actor;
 use crate::database::model::Operation;
-use crate::database::vocabulary::{COUNTER, ENTITLEMENT, ON_SHOW, PETITION, USER_COLUMN, VETTED, Words};
+use crate::database::vocabulary::{ON_SHOW, PETITION, USER_COLUMN, VETTED, Words, is_mere_count};
 
 const MERE_RECORDS: &str = "The table looks like a log or a queue. Does it matter who writes to it?";
 
@@ -26,7 +26,7 @@ impl Judge<'_> {
         let Some(table) = self.table(id) else {
             return Some(gap.doubting(true, "The table's name is computed. Do its rows have owners?"));
         };
-        let is_count = |it: &Pairing| COUNTER.occur_in(&it.column) && !ENTITLEMENT.occur_in(&it.column);
+        let is_count = |it: &Pairing| is_mere_count(&it.column);
         let only_counts = !query.written.is_empty() && query.whole.is_none() && query.written.iter().all(is_count);
         if only_counts || table.open.contains(&(gap.who, query.operation)) {
             return None;

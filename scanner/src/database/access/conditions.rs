@@ -14,6 +14,13 @@ pub(crate) enum Side {
     New,
 }
 
+impl Side {
+    /// The one that decides which rows the operation can reach.
+    pub(crate) fn reached_by(operation: Operation) -> Self {
+        if operation == Operation::Insert { Side::New } else { Side::Old }
+    }
+}
+
 #[derive(Clone, Debug)]
 struct Evaluated {
     using: Option<Ways>,
@@ -74,7 +81,7 @@ impl Conditions {
     /// The policies with more alternatives than were looked at.
     pub(crate) fn partial<'a>(&self, table: &'a Table) -> Vec<&'a Policy> {
         let mut partial = Vec::new();
-        for (actor, operation) in Actor::ALL.into_iter().flat_map(|actor| Operation::ALL.map(|it| (actor, it))) {
+        for (actor, operation) in Actor::with_each_operation() {
             let passes = [Side::Old, Side::New].into_iter().flat_map(|side| self.passes(table, actor, operation, side));
             partial.extend(passes.filter(|(_, ways)| ways.partial).map(|(policy, _)| policy));
         }

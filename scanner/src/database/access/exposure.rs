@@ -126,7 +126,7 @@ impl<'a> Access<'a> {
                 && self.ownership.reads(name, actor) == Reach::All
                 && columns.iter().all(|column| table.grants.allows_column(actor.role(), Operation::Select, column))
         };
-        let is_private = matches!(belonging.audience, Audience::Private(_));
+        let is_private = belonging.audience.is_private();
         let is_key =
             |column: &&str| Words("id role").end(column) || belonging.user_columns.iter().any(|it| it == column);
         let is_profile = self.ownership.is_per_user(name) && PROFILE.end(&name.name);

@@ -29,7 +29,7 @@ impl<'a> Group<'a> {
 
     fn node(&self, leaf: &'a Term) -> Option<Node<'a>> {
         match leaf {
-            Term::Field(row, column) if self.by_column && row.id == 0 => Some(Node::Column(column)),
+            Term::Field(row, column) if self.by_column && row.is_subject() => Some(Node::Column(column)),
             Term::Input(name) => Some(Node::Input(name)),
             _ => leaf.row().map(|row| Node::Row(row.id)),
         }
@@ -55,7 +55,7 @@ impl<'a> Group<'a> {
     }
 
     pub(crate) fn has_subject(&self) -> bool {
-        self.nodes.contains(&Node::Row(0))
+        self.nodes.contains(&Node::Row(Row::SUBJECT))
     }
 
     pub(crate) fn contains_input(&self, name: &str) -> bool {

@@ -70,10 +70,10 @@ impl<'a> Access<'a> {
     /// The ways in which a stranger reaches rows that are not theirs. Those that take forged metadata are left out.
     pub(crate) fn openings(&self, table: &'a Table, actor: Actor, operation: Operation) -> Vec<Opening<'a>> {
         let subject = Row::subject(&table.name);
-        let side = if operation == Operation::Insert { Side::New } else { Side::Old };
+        let side = Side::reached_by(operation);
         let mut openings = Vec::new();
         for (policy, ways) in self.passes(table, actor, operation, side) {
-            for way in ways.iter().filter(|way| way.metadata().next().is_none()) {
+            for way in ways.iter().filter(|way| !way.trusts_metadata()) {
                 let reach = self.reach(way, &subject, actor);
                 if reach > Reach::Own {
                     openings.push(Opening { policy, way: way.clone(), reach });

@@ -69,14 +69,15 @@ impl Access<'_> {
     }
 
     fn is_unreadable(&self, table: &Name) -> bool {
-        let shows = |policy: &Policy| policy.command.is_none_or(|it| it == Operation::Select);
+        let shows = |policy: &Policy| policy.covers(Operation::Select);
         self.schema.tables.get(table).is_some_and(|it| it.row_security && !it.assumed && !it.policies.iter().any(shows))
     }
 
     /// Whether the way takes a rank, in a tenant or anywhere.
     pub(crate) fn takes_rank(&self, way: &Way) -> bool {
-        let is_ranked =
-            |row: &Row| row.id != 0 && self.ranks(way, row).next().is_some() && Group::of_row(way, row).has_caller;
+        let is_ranked = |row: &Row| {
+            !row.is_subject() && self.ranks(way, row).next().is_some() && Group::of_row(way, row).has_caller
+        };
         way.rows().any(is_ranked)
             || way.facts().any(|it| takes_claim(it) && it.leaves().all(|leaf| leaf.row().is_none()))
     }

@@ -3,7 +3,7 @@
 use super::{Access, Reach};
 use crate::database::hole::Actor;
 use crate::database::logic::{Effect, Evaluator, Fact, Row, Term, Way, Ways};
-use crate::database::model::{Name, Operation, Schema, Table, Timing, Trigger};
+use crate::database::model::{APP_METADATA, Name, Operation, Schema, Table, Timing, Trigger};
 use crate::database::ownership::Owner;
 use crate::database::vocabulary::ELEVATED;
 
@@ -16,13 +16,16 @@ pub(crate) fn sign_up_effects<'a>(schema: &'a Schema) -> Vec<(&'a Trigger, Vec<E
     let users = Name::auth_users();
     let triggers = schema.tables.get(&users).into_iter().flat_map(|table| &table.triggers).filter(|it| it.enabled);
     let effects = |trigger: &'a Trigger| {
-        const CLAIMS: &str = "raw_app_meta_data";
         let mut evaluator = Evaluator::new(schema, Actor::User);
         let event = trigger.events.iter().copied().min().filter(|event| *event != Operation::Delete)?;
-        let mut run = evaluator.fire(&users, trigger, event, CLAIMS)?;
+        let mut run = evaluator.fire(&users, trigger, event, APP_METADATA)?;
         if trigger.timing == Timing::Before {
             let change = Some((Operation::Update, Row::subject(&users)));
-            run.effects.push(Effect { change, values: vec![(CLAIMS.to_owned(), run.output)], ..Effect::default() });
+            run.effects.push(Effect {
+                change,
+                values: vec![(APP_METADATA.to_owned(), run.output)],
+                ..Effect::default()
+            });
         }
         Some((trigger, run.effects))
     };
@@ -32,11 +35,11 @@ pub(crate) fn sign_up_effects<'a>(schema: &'a Schema) -> Vec<(&'a Trigger, Vec<E
 /// Whether the way leaves the caller no free choice of `column` in the new row.
 pub(crate) fn pins(way: &Way, column: &str) -> bool {
     let is_column = |leaf: &Term| match leaf {
-        Term::Field(row, name) => row.id == 0 && name == column,
-        Term::Record(row) => row.id == 0,
+        Term::Field(row, name) => row.is_subject() && name == column,
+        Term::Record(row) => row.is_subject(),
         _ => false,
     };
-    let is_other = |leaf: &Term| leaf.is_caller() || leaf.row().is_some_and(|row| row.id != 0);
+    let is_other = |leaf: &Term| leaf.is_caller() || leaf.row().is_some_and(|row| !row.is_subject());
     let is_elevated = |leaf: &Term| leaf.constant().is_some_and(|it| ELEVATED.occur_in(it));
     way.facts().filter(|fact| fact.leaves().any(is_column)).any(|fact| match fact {
         Fact::Equal(..) => !fact.leaves().any(is_elevated),
@@ -84,7 +87,7 @@ impl Access<'_> {
         let mut ways = run.ends;
         if trigger.timing == Timing::Before && trigger.for_each_row {
             let kept = run.output.iter().filter(|(_, term)| *term == given);
-            ways = ways.and(&kept.fold(Ways::never(), |all, (ways, _)| all.or(ways)));
+            ways = ways.and(&Ways::any(kept.map(|(ways, _)| ways)));
         }
         if let Some(Owner::User { column: owner }) = &self.belonging(&table.name).owner
             && owner != column

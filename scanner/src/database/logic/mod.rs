@@ -79,7 +79,7 @@ impl<'a> Evaluator<'a> {
             scope.sources.push((alias.clone(), Rows::of(Row::subject(&table.name))));
         }
         let holds = self.truth(condition, &scope).yes;
-        let holds = self.survivals.drain(..).fold(holds, |all, survival| all.and(&survival));
+        let holds = self.surviving(holds);
         self.completed(&holds)
     }
 
@@ -110,6 +110,11 @@ impl<'a> Evaluator<'a> {
             done = done.or(&grown);
         }
         done
+    }
+
+    /// `ways`, where none of the functions that were called since this was last asked raises an error.
+    fn surviving(&mut self, ways: Ways) -> Ways {
+        self.survivals.drain(..).fold(ways, |all, survival| all.and(&survival))
     }
 
     fn new_id(&mut self) -> u32 {

@@ -166,7 +166,7 @@ impl<'a> Evaluator<'a> {
             }
             self.fuel -= 1;
             let onward = self.only_in(&path, frame, |this, frame| this.step(step, frame));
-            path = self.survivals.drain(..).fold(path.and(&onward), |path, survival| path.and(&survival));
+            path = self.surviving(path.and(&onward));
         }
         path
     }
@@ -265,7 +265,7 @@ impl<'a> Evaluator<'a> {
             _ => (!frame.function.returns_set).then(|| self.outputs(frame)),
         };
         frame.results.extend(rows);
-        frame.returns.push(self.survivals.drain(..).fold(Ways::always(), |all, survival| all.and(&survival)));
+        frame.returns.push(self.surviving(Ways::always()));
         Ways::never()
     }
 
@@ -293,7 +293,7 @@ impl<'a> Evaluator<'a> {
             passed = passed.and(&truth.not_yes());
         }
         arms.push((passed, otherwise));
-        let called = self.survivals.drain(..).fold(Ways::always(), |all, survival| all.and(&survival));
+        let called = self.surviving(Ways::always());
         let (before, mut all_go_on, mut ends) = (frame.variables.clone(), true, Vec::new());
         for (taken, body) in arms.into_iter().filter(|(taken, _)| !taken.is_never()) {
             let onward = self.only_in(&taken.and(&called), frame, |this, frame| this.steps(body, frame));
@@ -310,7 +310,7 @@ impl<'a> Evaluator<'a> {
             let cases = ends.iter().flat_map(|(ways, variables)| within(&value(variables), ways));
             frame.variables.insert(name.clone(), Rc::new(if is_text(name) { shortest(cases) } else { merged(cases) }));
         }
-        if all_go_on { called } else { ends.iter().fold(Ways::never(), |all, (ways, _)| all.or(ways)).and(&called) }
+        if all_go_on { called } else { Ways::any(ends.iter().map(|(ways, _)| ways)).and(&called) }
     }
 
     /// One pass stands for them all.

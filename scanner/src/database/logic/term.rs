@@ -1,3 +1,5 @@
+//! Rows and values, by where they come from.
+
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
@@ -13,16 +15,22 @@ pub(crate) struct Row {
 }
 
 impl Row {
+    pub(crate) const SUBJECT: u32 = 0;
+    const FORMER: u32 = 1;
     pub(super) const FIRST_FREE: u32 = 2;
 
     /// The row that a policy is asked about, and a trigger's `new`.
     pub(crate) fn subject(table: &Name) -> Self {
-        Self { id: 0, table: Arc::new(table.clone()), filtered: false }
+        Self { id: Self::SUBJECT, table: Arc::new(table.clone()), filtered: false }
     }
 
     /// A trigger's `old`.
     pub(crate) fn former(table: &Name) -> Self {
-        Self { id: 1, ..Self::subject(table) }
+        Self { id: Self::FORMER, ..Self::subject(table) }
+    }
+
+    pub(crate) fn is_subject(&self) -> bool {
+        self.id == Self::SUBJECT
     }
 
     /// Whether it is the subject, as it was or as it will be.
@@ -103,6 +111,14 @@ impl Term {
     pub(crate) fn row(&self) -> Option<&Row> {
         match self {
             Term::Field(row, _) | Term::Total(row, _) | Term::Record(row) => Some(row),
+            _ => None,
+        }
+    }
+
+    /// The column, if it is one of [`Row::subject`].
+    pub(crate) fn subject_column(&self) -> Option<&str> {
+        match self {
+            Term::Field(row, column) if row.is_subject() => Some(column),
             _ => None,
         }
     }

@@ -138,6 +138,10 @@ impl Way {
         })
     }
 
+    pub(crate) fn trusts_metadata(&self) -> bool {
+        self.metadata().next().is_some()
+    }
+
     fn and(&self, other: &Way) -> Option<Way> {
         let mut facts = self.0.clone();
         for fact in &other.0 {
@@ -244,6 +248,10 @@ impl Ways {
             return self.clone();
         }
         Self::simplest(self.iter().chain(other.iter()).cloned().collect(), self.partial || other.partial)
+    }
+
+    pub(crate) fn any<'w>(all: impl IntoIterator<Item = &'w Ways>) -> Ways {
+        all.into_iter().fold(Ways::never(), |so_far, ways| so_far.or(ways))
     }
 
     /// Requires `selection` of the ways that mention the row `id`.

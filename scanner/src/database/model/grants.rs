@@ -13,6 +13,8 @@ pub enum Operation {
 
 impl Operation {
     pub const ALL: [Operation; 4] = [Operation::Select, Operation::Insert, Operation::Update, Operation::Delete];
+    /// Those that alter a row which is there.
+    pub(crate) const CHANGES: [Operation; 2] = [Operation::Update, Operation::Delete];
 
     pub fn keyword(self) -> &'static str {
         match self {

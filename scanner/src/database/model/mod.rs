@@ -17,6 +17,9 @@ pub use table::{Check, Column, ForeignKey, Key, Policy, Sql, Table, Timing, Trig
 
 use crate::finding::Location;
 
+/// The column of `auth.users` that only the server can set, and that goes into a user's token.
+pub(crate) const APP_METADATA: &str = "raw_app_meta_data";
+
 /// The statement that made a part of the model. What the platform provides has the default, empty origin.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Origin {

@@ -81,8 +81,12 @@ pub struct Policy {
 
 impl Policy {
     pub fn applies(&self, role: &str, operation: Operation) -> bool {
+        self.covers(operation) && self.roles.iter().any(|it| it == role || it == "public")
+    }
+
+    /// For whichever roles it has.
+    pub(crate) fn covers(&self, operation: Operation) -> bool {
         self.command.is_none_or(|command| command == operation)
-            && self.roles.iter().any(|it| it == role || it == "public")
     }
 
     /// What a new row must satisfy.

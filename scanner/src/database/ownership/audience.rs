@@ -84,7 +84,7 @@ impl<'a> Evidence<'a> {
         let (mut open, mut narrow) = (Vec::new(), Vec::new());
         for actor in Actor::ALL {
             for (policy, ways) in access.ownership.conditions.passes(table, actor, Operation::Select, Side::Old) {
-                let honest = ways.iter().filter(|way| way.metadata().next().is_none());
+                let honest = ways.iter().filter(|way| !way.trusts_metadata());
                 match honest.map(|way| access.reach(way, &Row::subject(&table.name), actor)).max() {
                     Some(Reach::All) => open.push(policy),
                     Some(reach) if policy.command.is_some() => narrow.push((policy, reach)),
@@ -194,11 +194,8 @@ impl<'a> Evidence<'a> {
 
     /// Whether any signed-in user can change its rows, and no visitor can.
     fn is_open_to_change(&self) -> bool {
-        let changes = |actor| {
-            [Operation::Update, Operation::Delete]
-                .iter()
-                .any(|it| !self.access.openings(self.table, actor, *it).is_empty())
-        };
+        let changes =
+            |actor| Operation::CHANGES.iter().any(|it| !self.access.openings(self.table, actor, *it).is_empty());
         !self.table.name.is_platform() && changes(Actor::User) && !changes(Actor::Visitor)
     }
 
@@ -209,17 +206,14 @@ impl<'a> Evidence<'a> {
             Actor::ALL.into_iter().flat_map(|actor| self.access.openings(self.table, actor, Operation::Select));
         for opening in openings.filter(|it| it.reach < Reach::All) {
             for fact in opening.way.facts() {
-                let own = |leaf: &Term| {
-                    if let Term::Field(Row { id: 0, .. }, column) = leaf { Some(column.clone()) } else { None }
-                };
-                let is_join = fact.leaves().filter_map(Term::row).any(|row| row.id != 0);
-                let Some(column) = fact.leaves().find_map(own).filter(|_| !is_join) else { continue };
+                let is_join = fact.leaves().filter_map(Term::row).any(|row| !row.is_subject());
+                let Some(column) = fact.leaves().find_map(Term::subject_column).filter(|_| !is_join) else { continue };
                 let (value, equal) = match fact {
                     Fact::Equal(Term::Field(..), other) => (other.constant(), true),
                     Fact::Differ(Term::Field(..), other) => (other.constant(), false),
                     _ => (None, true),
                 };
-                let test = Published { column, value: value.map(str::to_owned), equal };
+                let test = Published { column: column.to_owned(), value: value.map(str::to_owned), equal };
                 if !tests.contains(&test) {
                     tests.push(test);
                 }

@@ -135,7 +135,7 @@ impl Ownership {
         let is_attainable = |table: &&Table| {
             let belonging = self.table(&table.name);
             let inserts = self.conditions.passes(table, Actor::User, Operation::Insert, Side::New);
-            let is_unconditional = |way: &Way| way.rows().all(|row| row.id == 0);
+            let is_unconditional = |way: &Way| way.rows().all(Row::is_subject);
             let is_self_made = inserts.iter().flat_map(|(_, ways)| ways.iter()).any(is_unconditional);
             let is_membership = belonging.membership.is_some() && !self.is_per_user(&table.name);
             !ELEVATED.occur_in(&table.name.name)
@@ -160,8 +160,7 @@ impl Ownership {
                     return Reach::All;
                 }
                 let passes = self.conditions.passes(table, actor, Operation::Select, Side::Old);
-                let ways =
-                    passes.iter().flat_map(|(_, ways)| ways.iter()).filter(|way| way.metadata().next().is_none());
+                let ways = passes.iter().flat_map(|(_, ways)| ways.iter()).filter(|way| !way.trusts_metadata());
                 ways.map(|way| access.reach(way, &Row::subject(&table.name), actor)).max().unwrap_or(Reach::Nothing)
             };
             let reads =

@@ -154,9 +154,9 @@ impl Ownership {
         while let Some(parent) = pending.pop_front() {
             for (table, column, key) in children.remove(&parent).unwrap_or_default() {
                 // Of several parents, the one that policies go by is the owner, if it is found in time.
-                let is_preferred = self.is_tied(&table.name, &column) && unsettled.contains(&table.name);
-                let link = Owner::Parent { column: column.clone(), table: parent.clone(), key };
                 let is_tied = self.is_tied(&table.name, &column);
+                let is_preferred = is_tied && unsettled.contains(&table.name);
+                let link = Owner::Parent { column, table: parent.clone(), key };
                 let belonging = self.belonging(&table.name);
                 belonging.parents.push(link.clone());
                 if belonging.owner.is_none() {

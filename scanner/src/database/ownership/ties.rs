@@ -38,7 +38,7 @@ impl Ties {
                 ties.note(schema, way, weight);
                 // A join that joins nothing still shows which column was meant to be tied.
                 ties.tied.extend(way.facts().filter_map(|fact| match fact {
-                    Fact::Vacuous(Term::Field(row, column)) if row.id != 0 => {
+                    Fact::Vacuous(Term::Field(row, column)) if !row.is_subject() => {
                         Some((table.name.clone(), column.clone()))
                     }
                     _ => None,
@@ -52,9 +52,9 @@ impl Ties {
         let mut callers_rows = BTreeMap::new();
         for fact in way.facts() {
             if let Fact::Equal(Term::Field(row, column), Term::Caller) = fact {
-                *self.callers.entry(place(row, column)).or_default() += if row.id == 0 { weight } else { 0 };
-                callers_rows.extend((row.id != 0).then_some((row.id, column)));
-                self.misjoined.extend((row.id != 0 && way.is_vacuous()).then(|| Name::clone(&row.table)));
+                *self.callers.entry(place(row, column)).or_default() += if row.is_subject() { weight } else { 0 };
+                callers_rows.extend((!row.is_subject()).then_some((row.id, column)));
+                self.misjoined.extend((!row.is_subject() && way.is_vacuous()).then(|| Name::clone(&row.table)));
             }
         }
         let is_key =
@@ -69,7 +69,7 @@ impl Ties {
         for fact in way.facts().filter(|fact| fact.is_positive()) {
             for leaf in fact.leaves() {
                 let Term::Field(row, column) = leaf else { continue };
-                if row.id == 0 && Group::of_column(way, column).has_caller {
+                if row.is_subject() && Group::of_column(way, column).has_caller {
                     self.tied.insert(place(row, column));
                 }
                 let user_column = callers_rows.get(&row.id).filter(|it| **it != column);

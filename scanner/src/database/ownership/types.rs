@@ -71,6 +71,12 @@ impl Owner {
     }
 }
 
+impl Audience {
+    pub(crate) fn is_private(&self) -> bool {
+        matches!(self, Audience::Private(_))
+    }
+}
+
 impl Belonging {
     /// The table with an owner that `column` refers to.
     pub(crate) fn parent(&self, column: &str) -> Option<&Name> {

@@ -28,11 +28,11 @@ pub(super) static RULE: DatabaseRule = DatabaseRule {
     explain,
 };
 
-pub(super) const CHANGES: [Operation; 2] = [Operation::Update, Operation::Delete];
-
 fn find(access: Access, found: &mut Found) {
     for table in access.secured_tables() {
-        if let Some((operations, policies)) = opened(&CHANGES, |it| access.openings(table, Actor::Visitor, it)) {
+        if let Some((operations, policies)) =
+            opened(&Operation::CHANGES, |it| access.openings(table, Actor::Visitor, it))
+        {
             found.holes.push(Hole::OpenPolicy { table: table.name.clone(), operations, who: Actor::Visitor, policies });
         }
     }
@@ -47,7 +47,7 @@ pub(super) fn only_counts(table: &Table, actor: Actor, operations: &[Operation])
 
 fn explain(access: Access, hole: &Hole) -> Option<Account> {
     let Hole::OpenPolicy { table, operations, who: Actor::Visitor, policies } = hole else { return None };
-    if !operations.iter().any(|operation| CHANGES.contains(operation)) {
+    if !operations.iter().any(|operation| Operation::CHANGES.contains(operation)) {
         return None;
     }
     let is_count = access.schema.tables.get(table).is_some_and(|it| only_counts(it, Actor::Visitor, operations));

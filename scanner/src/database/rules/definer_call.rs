@@ -6,7 +6,7 @@ use crate::database::hole::Actor;
 use crate::database::logic::{Cases, Effect, Evaluator, Fact, Row, Term, Way, Ways};
 use crate::database::model::{Function, Name, Operation, Policy};
 use crate::database::ownership::{Audience, Owner};
-use crate::database::vocabulary::{ADMIN, COUNTER, COUNTERPART, ENTITLEMENT, FORM, ORDINARY, Words};
+use crate::database::vocabulary::{ADMIN, COUNTER, COUNTERPART, FORM, ORDINARY, Words, is_mere_count};
 use crate::finding::Severity;
 
 /// The worst that a call can do, and whether there was too much to look at.
@@ -18,7 +18,7 @@ pub(super) fn exposure(access: Access, function: &Function, actor: Actor) -> (Op
 
 /// Follows the call with the name of one table after another, so that a list of allowed names counts.
 fn by_naming(access: Access, function: &Function, actor: Actor, argument: &str) -> Option<Exposure> {
-    let is_private = |name: &Name| matches!(access.belonging(name).audience, Audience::Private(_));
+    let is_private = |name: &Name| access.belonging(name).audience.is_private();
     let mut tables: Vec<&Name> = access.schema.tables.keys().collect();
     tables.retain(|it| is_private(it) || access.belonging(it).owner.is_some());
     tables.sort_by_key(|it| (it.is_platform(), !is_private(it)));
@@ -112,17 +112,17 @@ impl Call<'_> {
     }
 
     fn change(&self, effect: &Effect, operation: Operation, row: &Row) -> Option<Exposure> {
-        let is_count = |(column, _): &(String, _)| COUNTER.occur_in(column) && !ENTITLEMENT.occur_in(column);
+        let is_count = |(column, _): &(String, _)| is_mere_count(column);
         if operation == Operation::Update && effect.values.iter().all(is_count)
             || self.is_allowed_anyway(row, operation)
         {
             return None;
         }
         let belonging = self.access.belonging(&row.table);
-        let says_who_writes = |policy: &Policy| policy.command.is_none_or(|command| command == operation);
+        let says_who_writes = |policy: &Policy| policy.covers(operation);
         let is_someones = belonging.owner.is_some() && belonging.audience != Audience::Public
             || matches!(belonging.owner, Some(Owner::User { .. }))
-            || matches!(belonging.audience, Audience::Private(_))
+            || belonging.audience.is_private()
             || ADMIN.occur_in(&self.function.name.name)
             || self.access.schema.tables.get(&row.table).is_some_and(|it| it.policies.iter().any(says_who_writes));
         let is_on_offer = self.access.ownership.reads(&row.table, Actor::User) > Reach::Own;

@@ -5,7 +5,6 @@ use crate::database::access::{Access, Exposure};
 use crate::database::hole::{Actor, Hole};
 
 use crate::database::model::{Function, Operation, Privilege, Step};
-use crate::database::ownership::Audience;
 
 use crate::finding::{Confidence, Severity};
 use crate::rule::{Category, Rule};
@@ -94,7 +93,7 @@ fn explain(access: Access, hole: &Hole) -> Option<Account> {
     };
     let function = access.schema.function(name, arguments);
     let known = function.and_then(|function| exposure(access, function, *actor).0);
-    let is_private = matches!(access.belonging(table).audience, Audience::Private(_));
+    let is_private = access.belonging(table).audience.is_private();
     let severity = known.map_or(high_if(is_private || *operation != Operation::Select), |it| it.severity);
     let picks = match (argument, column) {
         (Some(argument), Some(_)) => format!(" by choosing `{argument}`"),

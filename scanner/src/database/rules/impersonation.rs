@@ -1,4 +1,3 @@
-use super::anonymous_writes::CHANGES;
 use super::wording::{high_if, policy_names, the_policies, who};
 use super::{Account, DatabaseRule, Found};
 use crate::database::access::{Access, Group, Reach, Side, pins};
@@ -75,10 +74,10 @@ fn writers<'a>(
     is_forged: impl Fn(&Way, Operation) -> bool,
 ) -> Option<(Vec<Operation>, Vec<String>)> {
     let subject = Row::subject(&table.name);
-    let is_usable = |way: &Way| way.metadata().next().is_none() && access.reach(way, &subject, actor) > Reach::Nothing;
+    let is_usable = |way: &Way| !way.trusts_metadata() && access.reach(way, &subject, actor) > Reach::Nothing;
     // A policy that opens the whole table is reported as that.
     let open: Vec<&Policy> =
-        CHANGES.iter().flat_map(|it| access.openings(table, actor, *it)).map(|it| it.policy).collect();
+        Operation::CHANGES.iter().flat_map(|it| access.openings(table, actor, *it)).map(|it| it.policy).collect();
     let (mut operations, mut policies) = (Vec::new(), Vec::new());
     for operation in WRITES {
         let has_rows =

@@ -6,7 +6,7 @@ use crate::database::access::{Access, Reach};
 use crate::database::hole::{Actor, Hole};
 use crate::database::model::{Name, Operation, Policy};
 use crate::database::ownership::bucket;
-use crate::database::vocabulary::{CLAIMS_PUBLIC, CONFIDENTIAL, Words, promises_less};
+use crate::database::vocabulary::{CLAIMS_PUBLIC, CONFIDENTIAL, PICTURES, Words, promises_less};
 use crate::finding::{Confidence, Severity};
 use crate::rule::{Category, Rule};
 
@@ -34,8 +34,6 @@ pub(super) static RULE: DatabaseRule = DatabaseRule {
     explain,
 };
 
-const PICTURES: Words = Words("avatar logo banner thumbnail public asset");
-
 /// What an app hands to all its users.
 const LIBRARY: Words = Words("manual guide handbook template sample brochure resource material library shared common");
 
@@ -47,7 +45,7 @@ fn find(access: Access, found: &mut Found) {
     };
     type Through<'a> = (Actor, BTreeSet<Operation>, Vec<&'a Policy>);
     let mut open: BTreeMap<(Option<String>, bool), Through> = BTreeMap::new();
-    for (actor, operation) in Actor::ALL.into_iter().flat_map(|actor| Operation::ALL.map(|it| (actor, it))) {
+    for (actor, operation) in Actor::with_each_operation() {
         for opening in access.openings(objects, actor, operation) {
             let id = bucket(&opening.way);
             let is_hole = match operation {

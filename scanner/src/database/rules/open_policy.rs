@@ -1,6 +1,6 @@
 use std::collections::BTreeSet;
 
-use super::anonymous_writes::{CHANGES, only_counts};
+use super::anonymous_writes::only_counts;
 use super::wording::{high_if, opened, the_policies, untied_remark, verbs, who};
 use super::{Account, DatabaseRule, Found};
 use crate::database::access::{Access, Opening, Reach};
@@ -46,9 +46,9 @@ fn find(access: Access, found: &mut Found) {
             let both = |_| [who, Actor::User].into_iter().flat_map(|it| reads(access, table, it)).collect();
             Some((opened(&operations, both)?, who))
         });
-        if let Some((mut operations, policies)) = opened(&CHANGES, |it| changes(access, table, it)) {
+        if let Some((mut operations, policies)) = opened(&Operation::CHANGES, |it| changes(access, table, it)) {
             // One policy for everything is one finding.
-            let is_private = matches!(access.belonging(&table.name).audience, Audience::Private(_));
+            let is_private = access.belonging(&table.name).audience.is_private();
             if reading.take_if(|((_, all), who)| is_private && *who == Actor::User && *all == policies).is_some() {
                 operations.insert(0, Operation::Select);
             }
@@ -84,7 +84,7 @@ fn explain(access: Access, hole: &Hole) -> Option<Account> {
         || openings.iter().any(|opening| opening.way.is_vacuous());
     let is_staff = *actor == Actor::User && access.ownership.is_shared_by_staff(name) && !is_misnamed;
     let belonging = access.belonging(name);
-    let is_private = matches!(belonging.audience, Audience::Private(_));
+    let is_private = belonging.audience.is_private();
     let is_sure = if operations == &[Operation::Select] {
         let is_declared = policies.iter().any(|policy| CLAIMS_PUBLIC.occur_in(policy));
         let is_beside_the_point = reaches.contains(&Reach::Some) && access.ownership.is_sensitive(name) && !is_declared;

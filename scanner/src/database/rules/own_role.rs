@@ -110,7 +110,7 @@ fn self_appointment(access: Access, table: &Table) -> Option<Hole> {
     let is_roll = access.is_roll(&table.name);
     let passes = access.passes(table, Actor::User, Operation::Insert, Side::New).into_iter().filter(|_| is_roll);
     let passes = passes.filter(|(_, ways)| {
-        ways.iter().any(|way| access.is_self_service(way, &table.name) && way.rows().all(|it| it.id == 0))
+        ways.iter().any(|way| access.is_self_service(way, &table.name) && way.rows().all(Row::is_subject))
     });
     let policies = policy_names(passes.map(|(policy, _)| policy));
     let (table, column, operations) = (table.name.clone(), column.clone(), vec![Operation::Insert]);

@@ -6,7 +6,7 @@ use super::{Account, Found};
 use crate::database::access::{Access, Grant, Power, Reach};
 use crate::database::hole::{Actor, Hole};
 use crate::database::logic::{Effect, Evaluator, Row, Term, Way, Ways};
-use crate::database::model::{Function, Name, Operation, Table};
+use crate::database::model::{APP_METADATA, Function, Name, Operation, Table};
 use crate::database::vocabulary::{ADMIN, ELEVATED, ENTITLEMENT, ORDINARY, PAID, ROLE, TENANT, Words};
 
 /// Less of these is better, so adding to them is no gain.
@@ -14,7 +14,6 @@ const SPENT: Words = Words("used usage spent consumed");
 
 /// A function with such a name means to give something away.
 const ON_THE_HOUSE: Words = Words("trial demo bonus reward welcome beta free daily");
-const CLAIMS: &str = "raw_app_meta_data";
 
 pub(super) fn find(access: Access, grant: Grant, found: &mut Found) {
     for function in access.schema.all_functions().filter(|it| is_privileged(access, it)) {
@@ -98,7 +97,7 @@ impl Call<'_> {
         };
         let is_gift = |value: &str| self.is_gift(row, column, value) && !effects.iter().any(|it| self.founds(it));
         match term {
-            _ if column == CLAIMS => {
+            _ if column == APP_METADATA => {
                 let mut texts = term.leaves().iter().filter_map(Term::constant);
                 let names_power = |it: &str| [ROLE, ADMIN, ENTITLEMENT].iter().any(|words| words.occur_in(it));
                 let chosen = argument(term.leaves()).filter(|_| texts.clone().any(names_power));
@@ -145,7 +144,7 @@ impl Call<'_> {
         let argument = self.function.arguments.iter().find(|it| Some(&it.name) == award.argument.as_ref());
         let is_plain = |data_type: &str| !data_type.starts_with("json") && !data_type.ends_with("[]");
         match (argument.filter(|it| is_plain(&it.data_type)), &award.power.value) {
-            (Some(argument), Some(prize)) if prize.parse::<u32>().is_err() && award.column != CLAIMS => {
+            (Some(argument), Some(prize)) if prize.parse::<u32>().is_err() && award.column != APP_METADATA => {
                 let awards = self.awards(Some((&argument.name, prize)));
                 awards.iter().any(|it| it.row.table == award.row.table && it.column == award.column)
             }
@@ -190,7 +189,7 @@ impl Call<'_> {
 fn power(access: Access, table: &Table, column: &str) -> Option<Power> {
     let role = |value: Option<&str>| Some(Power { grant: Grant::Role, is_sure: true, value: value.map(str::to_owned) });
     if table.name == Name::auth_users() {
-        role(Some("admin")).filter(|_| column == CLAIMS)
+        role(Some("admin")).filter(|_| column == APP_METADATA)
     } else if access.is_roll(&table.name)
         && access.belonging(&table.name).user_columns.iter().take(1).any(|it| it == column)
     {

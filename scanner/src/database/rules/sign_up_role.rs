@@ -3,7 +3,7 @@ use super::{Account, DatabaseRule, Found};
 use crate::database::access::{Access, Grant, Power, sign_up_effects};
 use crate::database::hole::Hole;
 use crate::database::logic::{Effect, Fact, Term, Way};
-use crate::database::model::Name;
+use crate::database::model::{APP_METADATA, Name};
 use crate::database::vocabulary::{ELEVATED, ENTITLEMENT, KIND, PASS, ROLE};
 use crate::finding::{Confidence, Severity};
 use crate::rule::{Category, Rule};
@@ -49,8 +49,7 @@ fn power(access: Access, table: &Name, column: &str) -> Option<Power> {
     let known = access.schema.tables.get(table)?;
     let membership =
         access.belonging(table).membership.as_ref().filter(|_| access.ownership.is_trusted_membership(table));
-    if *table == Name::auth_users() && column == "raw_app_meta_data"
-        || membership.is_some_and(|it| it.tenant_column == column)
+    if *table == Name::auth_users() && column == APP_METADATA || membership.is_some_and(|it| it.tenant_column == column)
     {
         return Some(Power { grant: Grant::Role, is_sure: true, value: None });
     }

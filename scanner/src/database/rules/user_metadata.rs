@@ -39,13 +39,11 @@ fn hole(access: Access, table: &Table) -> Option<Hole> {
     let subject = Row::subject(&table.name);
     let (mut operations, mut policies, mut first) = (Vec::new(), Vec::new(), None);
     for operation in Operation::ALL {
-        let side = if operation == Operation::Insert { Side::New } else { Side::Old };
+        let side = Side::reached_by(operation);
         for (policy, ways) in access.passes(table, Actor::User, operation, side) {
             let mut usable = ways.iter().filter(|way| access.reach(way, &subject, Actor::User) > Reach::Nothing);
             let Some((fact, key)) = usable.find_map(|way| way.metadata().next()) else { continue };
-            let column = fact.leaves().find_map(|it| {
-                if let Term::Field(row, name) = it { (row.id == 0).then(|| name.clone()) } else { None }
-            });
+            let column = fact.leaves().find_map(Term::subject_column).map(str::to_owned);
             first.get_or_insert((key.to_vec(), fact.leaves().find_map(Term::constant).map(str::to_owned), column));
             operations.push(operation);
             policies.push(policy);
@@ -54,7 +52,7 @@ fn hole(access: Access, table: &Table) -> Option<Hole> {
     let (key, value, column) = first?;
     operations.dedup();
     // Where the test is in a restrictive policy, that is the one to change.
-    let trusts = |(_, way): &(_, &Way)| way.metadata().next().is_some();
+    let trusts = |(_, way): &(_, &Way)| way.trusts_metadata();
     let trusting: Vec<_> = access.ownership.conditions.all(table).filter(trusts).map(|(policy, _)| policy).collect();
     let policies = policy_names(
         trusting.into_iter().filter(|it| !it.permissive || policies.iter().any(|own| own.name == it.name)),

@@ -67,7 +67,7 @@ fn exposure(access: Access, view: &View, actor: Actor) -> (Option<Exposure>, boo
 fn explain(access: Access, hole: &Hole) -> Option<Account> {
     let Hole::View { view: name, who: actor, table } = hole else { return view_write::account(access, hole) };
     let view = access.schema.views.get(name);
-    let is_private = matches!(access.belonging(table).audience, Audience::Private(_));
+    let is_private = access.belonging(table).audience.is_private();
     let known = view.and_then(|view| exposure(access, view, *actor).0);
     let severity = known.map_or(high_if(is_private), |exposure| exposure.severity);
     let hint = match view.is_some_and(|view| view.materialized) || *table == Name::auth_users() {

@@ -1,7 +1,6 @@
 //! DB-008, where the view is written to and not read.
 
 use super::Account;
-use super::anonymous_writes::CHANGES;
 use super::wording::{verbs, who};
 use crate::database::access::{Access, Reach};
 use crate::database::hole::{Actor, Hole};
@@ -18,7 +17,7 @@ pub(super) fn hole(access: Access, view: &View) -> Option<Hole> {
     let is_passed_on =
         |operation: &Operation| chain.iter().all(|it| !it.security_invoker && !it.intercepted.contains(operation));
     Actor::ALL.into_iter().filter(|who| access.schema.serves(&view.name, who.role())).find_map(|who| {
-        let operations = CHANGES.into_iter().filter(is_passed_on);
+        let operations = Operation::CHANGES.into_iter().filter(is_passed_on);
         let operations: Vec<Operation> = operations.filter(|it| gets_through(access, view, table, who, *it)).collect();
         (!operations.is_empty()).then(|| Hole::ViewWrite {
             view: view.name.clone(),
