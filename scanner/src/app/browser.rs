@@ -91,8 +91,7 @@ fn bundle(sources: &mut Sources, scripts: &[Script]) -> Bundle {
 
 fn is_root(sources: &mut Sources, script: &Script) -> bool {
     let packages = &mut sources.packages;
-    let app = packages.root(script.path).unwrap_or_default();
-    let inner = script.path[app.len()..].trim_start_matches('/');
+    let (app, inner) = packages.locate(script.path);
     let inner = inner.strip_prefix("src/").unwrap_or(inner);
     if script.is_client {
         true

@@ -50,9 +50,8 @@ impl Finder<'_, '_> {
 
     fn entry(&self, kind: EntryKind, path: &str, name: &str, handler: Handler, site: Site) -> Entry {
         let packages = &self.machine.sources.packages;
-        let app = packages.root(path).unwrap_or_default();
+        let (app, inner) = packages.locate(path);
         let script = |stem: String| EXTENSIONS.iter().map(|it| format!("{stem}.{it}")).find(|it| packages.has(it));
-        let inner = path[app.len()..].trim_start_matches('/');
         let source = if inner.starts_with("src/") { join(app, "src") } else { app.to_owned() };
         let folders = super::sources::ancestors(path).take_while(|it| it.len() > source.len());
         let layouts = folders.filter(|_| kind == EntryKind::Page).filter_map(|it| script(join(it, "layout")));
@@ -85,8 +84,7 @@ impl Finder<'_, '_> {
 
     fn routes(&mut self, script: &Script) -> Option<Vec<Entry>> {
         let packages = &mut self.machine.sources.packages;
-        let app = packages.root(script.path).unwrap_or_default();
-        let inner = stem(script.path)?[app.len()..].trim_start_matches('/');
+        let (app, inner) = packages.locate(stem(script.path)?);
         let parts: Vec<&str> = inner.strip_prefix("src/").unwrap_or(inner).split('/').collect();
         let (kind, names): (_, &[&str]) = match parts[..] {
             ["app", ref folders @ .., _] if folders.iter().any(|it| it.starts_with('_')) => return None,
@@ -120,7 +118,7 @@ impl Finder<'_, '_> {
         let handlers = self.machine.serve(module);
         if handlers.is_empty() {
             let reason = "No call of `Deno.serve` was found, so this Edge Function was not checked.";
-            self.machine.sources.skip(Site { module, ..Site::default() }, reason.to_owned());
+            self.machine.sources.skip(Site::start_of(module), reason.to_owned());
         }
         // A file that cannot be read is reported by the scan of the database.
         let (config, packages) = (format!("{app}supabase/config.toml"), &mut self.machine.sources.packages);

@@ -56,8 +56,7 @@ pub(super) fn scripts<'a>(packages: &mut Packages<'a>, settings: &ScanSettings, 
 /// Tests and build output are not, but a route may well be called `test` or `build`.
 fn is_shipped(packages: &Packages, stem: &str) -> bool {
     let end = ["app/", "pages/", "functions/"].iter().filter_map(|it| stem.find(it)).min().unwrap_or(stem.len());
-    let root = packages.root(stem).unwrap_or_default();
-    let top = stem[root.len()..].trim_start_matches('/').split_once('/').map_or("", |(top, _)| top);
+    let top = packages.locate(stem).1.split_once('/').map_or("", |(top, _)| top);
     !is_foreign(&stem[..end])
         && !stem.contains("__tests__/")
         && !["dist", "build", "out", "coverage", "e2e"].contains(&top)

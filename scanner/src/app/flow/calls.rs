@@ -97,7 +97,7 @@ impl Machine<'_> {
         self.leave(Value::Nothing);
         let returns = self.frames.pop().map(|it| it.returns).unwrap_or_default();
         (self.scope, self.exits) = (calling_scope, exits);
-        self.ways = returns.iter().fold(Ways::never(), |all, (ways, _)| all.or(ways));
+        self.ways = Ways::any(returns.iter().map(|(ways, _)| ways));
         let value = Value::either(returns).settled();
         // The checks of an async function hold nothing up until it is awaited.
         if function.is_async { Value::Promise(Rc::new((mem::replace(&mut self.ways, before), value))) } else { value }

@@ -80,6 +80,13 @@ impl Chain {
         self.links.iter().rev().find(|link| *link.name == *name)
     }
 
+    /// From `start` to its end if that is one expression, and else `start` alone.
+    pub(in crate::app) fn site_from(&self, start: Option<&Link>) -> Site {
+        let first = start.map(|link| link.site).unwrap_or_default();
+        let last = self.links.last().map(|link| link.site);
+        last.filter(|it| it.module == first.module && it.span.start == first.span.start).unwrap_or(first)
+    }
+
     /// Whether it comes from one of these packages, or from a path or a scope that starts with one.
     pub(in crate::app) fn is_from(&self, packages: &[&str]) -> bool {
         packages

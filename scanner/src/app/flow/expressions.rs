@@ -118,7 +118,7 @@ impl Machine<'_> {
             for (_, object) in &mut objects {
                 match key.constant() {
                     Some(key) => object.set(key, value.clone()),
-                    None => object.rest = Some(Value::mixed(std::slice::from_ref(&value))),
+                    None => object.rest = Some(value.derived()),
                 }
             }
         }
@@ -144,7 +144,7 @@ impl Machine<'_> {
             };
             kept.push((ways.and(&stops), value));
         }
-        let stopped = self.arm(kept.iter().fold(Ways::never(), |all, (ways, _)| all.or(ways)), |_| {});
+        let stopped = self.arm(Ways::any(kept.iter().map(|(ways, _)| ways)), |_| {});
         let went_on = self.arm(goes_on, |this| {
             let value = this.evaluate(right);
             kept.push((this.ways.clone(), value));

@@ -14,7 +14,7 @@ impl Value {
             Value::Many(item) => vec![Value::clone(item)],
             Value::Nothing => Vec::new(),
             Value::Term(_) | Value::Mixed(_) => vec![self.clone()],
-            _ => vec![Value::mixed(std::slice::from_ref(self))],
+            _ => vec![self.derived()],
         }
     }
 
@@ -42,17 +42,17 @@ impl Value {
 }
 
 impl Machine<'_> {
+    fn includes(&mut self, list: &Value, wanted: &Value) -> [Ways; 2] {
+        any(&list.items().iter().map(|item| self.equal(item, wanted)).collect::<Vec<_>>())
+    }
+
     pub(super) fn list_method(&mut self, list: &Value, name: &str, arguments: &[Value], site: Site) -> Option<Value> {
         let first = arguments.first().unwrap_or(&Value::Nothing);
         let apply = |this: &mut Self, item: &Value| this.call(first, &[item.clone(), Value::unknown()], site);
         Some(match name {
-            "includes" | "has" => {
-                let tests: Vec<_> = list.items().iter().map(|item| self.equal(item, first)).collect();
-                Value::test(any(&tests))
-            }
+            "includes" | "has" => Value::test(self.includes(list, first)),
             "indexOf" => {
-                let tests: Vec<_> = list.items().iter().map(|item| self.equal(item, first)).collect();
-                let [yes, no] = any(&tests);
+                let [yes, no] = self.includes(list, first);
                 Value::either([(yes, Value::mixed(arguments)), (no, Value::Number(-1.0))])
             }
             "map" | "flatMap" | "forEach" => list.like(list.items().iter().map(|item| apply(self, item)).collect()),

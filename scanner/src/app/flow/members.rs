@@ -48,8 +48,8 @@ impl Machine<'_> {
             Value::Request => self.request_part(key, site),
             Value::Url => match (key, &self.request.path) {
                 ("pathname", Some(path)) => Value::Text(path.clone()),
-                ("pathname", None) => Value::Term(Term::input(Place::Path, "", site)),
-                ("searchParams" | "search", _) => Value::Term(Term::input(Place::Query, "", site)),
+                ("pathname", None) => Value::input(Place::Path, site),
+                ("searchParams" | "search", _) => Value::input(Place::Query, site),
                 _ => Value::unknown(),
             },
             // A set may have fewer items than it was given.
@@ -77,7 +77,7 @@ impl Machine<'_> {
     }
 
     fn request_part(&mut self, key: &str, site: Site) -> Value {
-        let all = |place| Value::Term(Term::input(place, "", site));
+        let all = |place| Value::input(place, site);
         match key {
             "body" => all(Place::Body),
             "query" => all(Place::Query),

@@ -62,9 +62,9 @@ impl Machine<'_> {
                 self.call_on(receiver, first, &arguments.get(1).map(Value::items).unwrap_or_default(), site)
             }
             (Value::Request | Value::Url | Value::Response { .. }, "clone" | "toString") => receiver.clone(),
-            (Value::Request, _) => Value::Term(Term::input(Place::Body, "", site)),
+            (Value::Request, _) => Value::input(Place::Body, site),
             (Value::Url, _) if self.request.path.is_some() => self.blur_route(site),
-            (Value::Url, _) => Value::Term(Term::input(Place::Path, "", site)),
+            (Value::Url, _) => Value::input(Place::Path, site),
             (Value::Term(Term::Input(_)), "get" | "getAll") => match first {
                 Value::Text(key) => self.get(receiver, key, site),
                 _ => receiver.clone(),

@@ -74,7 +74,7 @@ impl Machine<'_> {
     /// The object that a tool's settings file exports, from within any `defineConfig(...)` or function around it.
     pub(in crate::app) fn settings(&mut self, module: ModuleId) -> Option<Value> {
         const MAX_WRAPPERS: usize = 8;
-        let (mut value, site) = (self.export(module, "default")?, Site { module, ..Site::default() });
+        let (mut value, site) = (self.export(module, "default")?, Site::start_of(module));
         for _ in 0..MAX_WRAPPERS {
             value = match &value {
                 Value::Chain(chain) => chain.links.last()?.argument(0),
@@ -119,7 +119,7 @@ impl Machine<'_> {
             for specifier in source.code.passed_on.iter().rev().filter(|_| name != "default") {
                 match self.loading(module, |this| this.evaluate(&Expr::Import(specifier.clone()))) {
                     Value::Module(next) => pending.extend(seen.insert(next).then_some(next)),
-                    Value::Chain(chain) => package = Some(chain.member(name, Site { module, ..Site::default() })),
+                    Value::Chain(chain) => package = Some(chain.member(name, Site::start_of(module))),
                     _ => {}
                 }
             }

@@ -18,7 +18,7 @@ impl Machine<'_> {
             Value::Mixed(terms) => {
                 terms.iter().filter(|it| !matches!(it, Term::Setting(_))).for_each(|it| self.note(it, is_shown, site))
             }
-            Value::Chain(_) => self.output(&Value::mixed(std::slice::from_ref(value)), is_shown, site),
+            Value::Chain(_) => self.output(&value.derived(), is_shown, site),
             Value::Joined(parts) | Value::List(parts) => parts.iter().for_each(|it| self.output(it, is_shown, site)),
             Value::Many(item) => self.output(item, is_shown, site),
             Value::Object(object) => {

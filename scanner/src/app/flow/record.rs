@@ -75,7 +75,7 @@ impl Machine<'_> {
 
     pub(in crate::app) fn is_listed(&self, term: &Term) -> bool {
         let listed = Fact::Listed(term.clone());
-        self.ways.iter().all(|way| self.trace.shown(way, true).any(|it| *it == listed))
+        self.ways.iter().all(|way| self.trace.shows(way, &listed))
     }
 
     /// The signed-in user, or this for a visitor.

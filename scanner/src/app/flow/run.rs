@@ -38,7 +38,7 @@ impl Machine<'_> {
             for layout in &entry.layouts {
                 let Some(module) = self.sources.load(layout) else { continue };
                 let handler = self.export(module, "default").unwrap_or_else(Value::unknown);
-                let site = Site { module, ..Site::default() };
+                let site = Site::start_of(module);
                 soft_gate = soft_gate.and(&self.handle(&handler, &arguments(EntryKind::Page, site), site).0);
             }
         }
@@ -62,7 +62,7 @@ impl Machine<'_> {
 
     /// The ways in which the middleware lets a request for this entry through.
     fn middleware(&mut self, module: ModuleId, entry: &Entry) -> Ways {
-        let (path, site) = (matcher::sample(entry.route.as_deref().unwrap_or("/")), Site { module, ..Site::default() });
+        let (path, site) = (matcher::sample(entry.route.as_deref().unwrap_or("/")), Site::start_of(module));
         let config = self.export(module, "config");
         match config.as_ref().and_then(|it| it.field("matcher")).map_or(Some(true), |it| self.regexes.covers(it, &path))
         {
@@ -88,7 +88,7 @@ impl Machine<'_> {
 }
 
 fn arguments(kind: EntryKind, site: Site) -> Vec<Value> {
-    let all = |place| Value::Term(Term::input(place, "", site));
+    let all = |place| Value::input(place, site);
     let response = Chain::of(RESPONSE).value();
     match kind {
         EntryKind::Route => vec![Value::Request, Value::object([("params", all(Place::Path))])],

@@ -99,7 +99,7 @@ impl Machine<'_> {
 
     pub(super) fn merge(&mut self, ends: impl IntoIterator<Item = End>) {
         let ends: Vec<End> = ends.into_iter().filter(|end| !end.ways.is_never()).collect();
-        self.ways = ends.iter().fold(Ways::never(), |all, end| all.or(&end.ways));
+        self.ways = Ways::any(ends.iter().map(|end| &end.ways));
         let mut slots: Vec<Slot> = ends.iter().flat_map(|end| end.changes.keys().copied()).collect();
         slots.sort_unstable();
         slots.dedup();

@@ -97,6 +97,10 @@ impl Term {
         }
     }
 
+    pub(in crate::app) fn may_be_credential(&self) -> bool {
+        matches!(self, Self::Input(input) if matches!(input.place, Place::Header | Place::Cookie))
+    }
+
     /// The last part of its path.
     pub(in crate::app) fn name(&self) -> &str {
         self.path().rsplit('.').next().unwrap_or_default()

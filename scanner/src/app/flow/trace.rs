@@ -139,12 +139,21 @@ impl Pairing {
         self.options.iter().map(|(_, term)| term)
     }
 
+    /// Whether a value that it may have comes straight from the request.
+    pub(in crate::app) fn has_input(&self) -> bool {
+        self.terms().any(|term| matches!(term, Term::Input(_)))
+    }
+
     pub(in crate::app) fn constant(&self) -> Option<&str> {
         self.terms().find_map(|term| if let Term::Constant(text) = term { Some(&**text) } else { None })
     }
 }
 
 impl Trace {
+    pub(in crate::app) fn shows(&self, way: Way, fact: &Fact) -> bool {
+        self.shown(way, true).any(|it| it == fact)
+    }
+
     /// The facts that hold in a way, or those that are known not to.
     pub(in crate::app) fn shown(&self, way: Way, holds: bool) -> impl Iterator<Item = &Fact> {
         self.facts.iter().enumerate().filter(move |(at, _)| way.shows(*at, holds)).map(|(_, fact)| fact)

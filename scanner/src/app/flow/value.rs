@@ -6,6 +6,7 @@ use super::chain::Chain;
 use super::scope::ScopeId;
 use super::term::Term;
 use super::ways::Ways;
+use crate::app::breach::Place;
 use crate::app::sources::{ModuleId, Site};
 use crate::app::syntax::{Function, Text};
 
@@ -99,6 +100,16 @@ impl Value {
         Self::Mixed(terms(values).into())
     }
 
+    /// Something computed from this.
+    pub(in crate::app) fn derived(&self) -> Self {
+        Self::mixed(std::slice::from_ref(self))
+    }
+
+    /// All that the request has in that place.
+    pub(in crate::app) fn input(place: Place, site: Site) -> Self {
+        Self::Term(Term::input(place, "", site))
+    }
+
     pub(in crate::app) fn test([yes, no]: [Ways; 2]) -> Self {
         Self::either([(yes, Self::Bool(true)), (no, Self::Bool(false))])
     }
@@ -119,7 +130,7 @@ impl Value {
             // A function's refusals tend to come first and its success last, so the middle is blurred.
             let middle = MAX_OPTIONS / 2..all.len() + 1 - MAX_OPTIONS / 2;
             let (ways, values): (Vec<Ways>, Vec<Value>) = all.drain(middle).unzip();
-            all.push((ways.iter().fold(Ways::never(), |a, b| a.or(b)), Self::mixed(&values)));
+            all.push((Ways::any(&ways), Self::mixed(&values)));
         }
         Self::Either(all.into())
     }
@@ -158,6 +169,11 @@ impl Value {
 
     pub(in crate::app) fn text(&self) -> Option<&Text> {
         if let Self::Text(text) = self { Some(text) } else { None }
+    }
+
+    /// The pieces of a joined text, or else itself.
+    pub(in crate::app) fn pieces(&self) -> &[Value] {
+        if let Self::Joined(parts) = self { parts } else { std::slice::from_ref(self) }
     }
 
     pub(in crate::app) fn constant(&self) -> Option<Text> {

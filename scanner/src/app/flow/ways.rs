@@ -111,6 +111,10 @@ impl Ways {
         Self::reduced(all)
     }
 
+    pub(super) fn any<'w>(all: impl IntoIterator<Item = &'w Self>) -> Self {
+        all.into_iter().fold(Self::never(), |so_far, ways| so_far.or(ways))
+    }
+
     fn reduced(mut all: Vec<Way>) -> Self {
         all.sort_unstable_by_key(|way| (way.count(), *way));
         let mut kept: Vec<Way> = Vec::new();

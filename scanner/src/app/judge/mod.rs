@@ -154,7 +154,7 @@ impl<'a> Judge<'a> {
         if self.trace.shown(way, true).any(|it| matches!(it, Fact::Doubt(_))) {
             gap.doubt = Some("A call that looks like a check could not be followed. Does it stop this?");
         }
-        let is_after_fault = self.trace.shown(way, true).any(|it| *it == Fact::Fault);
+        let is_after_fault = self.trace.shows(way, &Fact::Fault);
         Some(gap.doubting(is_after_fault, "It gets there only if an error is caught. Can the caller cause one?"))
     }
 

@@ -19,7 +19,7 @@ impl Judge<'_> {
     /// `None` if the caller may do anything, or if row-level security decides.
     pub(super) fn actor(&self, id: QueryId, way: Way, trust: Trust) -> Option<Actor> {
         let standing = self.standing(way, trust);
-        let is_impersonating = self.trace.shown(way, true).any(|it| *it == Fact::Impersonating);
+        let is_impersonating = self.trace.shows(way, &Fact::Impersonating);
         let is_free = standing.is_trusted || is_impersonating || standing.is_limited(&self.trace.queries[id]);
         (!is_free).then(|| standing.actor())
     }
@@ -94,11 +94,10 @@ impl Judge<'_> {
     /// Whether the request has named a link, an invitation or a guest, whose id only its holders know.
     pub(super) fn shows_a_pass(&self, way: Way) -> bool {
         let is_id = |name: &str| PASS.occur_in(name) && Words("id").end(name);
-        let is_sent = |it: &Pairing| it.terms().any(|it| matches!(it, Term::Input(_)));
         self.trace.shown(way, true).any(|fact| match fact {
             Fact::Found(id) => {
                 let is_pass = self.table(*id).is_some_and(|it| PASS.end(&it.name.name));
-                self.trace.queries[*id].filters.iter().any(|it| is_sent(it) && (is_pass || is_id(&it.column)))
+                self.trace.queries[*id].filters.iter().any(|it| it.has_input() && (is_pass || is_id(&it.column)))
             }
             Fact::Equal(Term::Input(_), field @ Term::Field(..))
             | Fact::Equal(field @ Term::Field(..), Term::Input(_)) => is_id(field.name()),
@@ -142,15 +141,13 @@ impl Judge<'_> {
         let is_directory = gap.cause == Cause::Unscoped && query.filters.iter().any(is_listing);
         let is_state = |it: &Pairing| it.constant().is_some_and(|it| it == "true" || LISTED.occur_in(it));
         let is_put_up = ON_SHOW.end(&table.name.name) && query.filters.iter().any(is_state);
-        let is_private = table.audience.is_private();
+        let may_be_on_show =
+            is_face || is_directory || is_put_up || are_all(Words("status")) || !table.audience.is_private();
+        let is_record = BOOKKEEPING.end(&table.name.name) && !table.is_owned;
         Some(
             gap.doubting(table.columns.is_empty() && !table.is_owned, NO_SCHEMA)
                 .doubting(is_quiet, "The rows go to another service or a library. Can the caller get at them there?")
-                .doubting(
-                    is_face || is_directory || is_put_up || are_all(Words("status")) || !is_private,
-                    "Are they meant to be seen?",
-                )
-                .doubting(BOOKKEEPING.end(&table.name.name) && !table.is_owned, "Are they meant to be seen?"),
+                .doubting(may_be_on_show || is_record, "Are they meant to be seen?"),
         )
     }
 

@@ -6,7 +6,7 @@ use std::rc::Rc;
 use fixseal_project::ScanSettings;
 
 use super::models::{Model, models};
-use crate::app::flow::{Query, Subject, Term};
+use crate::app::flow::{Query, Subject};
 use crate::app::sources::Packages;
 use crate::database::model::Name;
 use crate::database::vocabulary::{
@@ -50,10 +50,8 @@ impl<'a> Tables<'a> {
                 None => (Name::parse(name), Vec::new()),
             },
             Subject::Function(name) => {
-                let is_chosen = |term: &Term| matches!(term, Term::Input(_));
                 let (pick, filter) = schema?.picks(&Name::parse(name)).into_iter().find_map(|pick| {
-                    let at =
-                        query.filters.iter().position(|it| *it.column == pick.argument && it.terms().any(is_chosen))?;
+                    let at = query.filters.iter().position(|it| *it.column == pick.argument && it.has_input())?;
                     Some((pick, at))
                 })?;
                 (query.filters[filter].column, query.operation) = (pick.column.into(), pick.operation);

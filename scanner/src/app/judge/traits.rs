@@ -31,7 +31,7 @@ impl Judge<'_> {
     /// The queries before it must have theirs.
     pub(super) fn traits_of(&self, id: QueryId) -> Traits {
         let filters = &self.trace.queries[id].filters;
-        let is_pass = |it: &Pairing| is_capability(&it.column) && it.terms().any(|it| matches!(it, Term::Input(_)));
+        let is_pass = |it: &Pairing| is_capability(&it.column) && it.has_input();
         Traits {
             origin: filters.iter().flat_map(Pairing::terms).find_map(|it| self.origin(it)),
             is_untraced: filters.iter().flat_map(Pairing::terms).any(|it| self.is_untraced(it)),

@@ -48,7 +48,7 @@ impl Judge<'_> {
         let pairings = query.filters.iter().chain(&query.written);
         let sent =
             pairings.into_iter().find_map(|it| Some((it.terms().find_map(|it| self.origin(it))?, it.column.clone())));
-        let has_asked = self.trace.shown(way, true).any(|it| *it == Fact::Asked);
+        let has_asked = self.trace.shows(way, &Fact::Asked);
         if has_asked && sent.is_none() {
             return None;
         }
@@ -111,8 +111,7 @@ impl Judge<'_> {
     /// Columns that the request sets and should not, even on the caller's own row.
     pub(super) fn field_gap(&self, id: QueryId, way: Way, trust: Trust) -> Option<Gap> {
         let (who, query, table) = (self.actor(id, way, trust)?, &self.trace.queries[id], self.table(id)?);
-        let is_listed =
-            |term: &Term| self.trace.shown(way, true).any(|it| matches!(it, Fact::Listed(listed) if listed == term));
+        let is_listed = |term: &Term| self.trace.shows(way, &Fact::Listed(term.clone()));
         let whole = query.whole.as_ref().filter(|it| !it.is_vetted && !is_listed(&Term::Input((*it).clone())));
         if self.is_payment_webhook {
             return None;

@@ -121,7 +121,7 @@ fn listing(object: &Value, part: &str) -> Value {
             }))
         }
         Value::Term(_) => object.clone(),
-        _ => Value::mixed(std::slice::from_ref(object)),
+        _ => object.derived(),
     }
 }
 
@@ -130,7 +130,7 @@ fn from_entries(machine: &mut Machine, entries: &Value) -> Value {
     let (_, objects) = machine.aside(|machine| {
         machine.each(&entries.any_item(), |machine, entry| match entry {
             Value::Term(input @ Term::Input(_)) if !machine.is_listed(input) => entry.clone(),
-            _ => Value::mixed(std::slice::from_ref(entries)),
+            _ => entries.derived(),
         })
     });
     Value::either(objects.options().into_iter().map(|(_, object)| (Ways::always(), object))).settled()

@@ -1,7 +1,7 @@
 //! Drizzle, which connects as the database's owner.
 
 use super::DRIZZLE;
-use super::postgrest::span;
+use super::orm::{batch, takes_role};
 use super::variants::{MAX_CONDITIONS, Variants};
 use crate::app::breach::Dialect;
 use crate::app::flow::{Chain, Fact, Link, Machine, Power, Query, Subject, Value, pairing};
@@ -31,18 +31,9 @@ pub(super) fn call(machine: &mut Machine, chain: &Chain, arguments: &[Value], si
             }
             Value::unknown()
         }
-        ["", "batch"] => {
-            machine.promise(|machine| Value::list(first.items().iter().map(|it| machine.wait(it)).collect::<Vec<_>>()))
-        }
+        ["", "batch"] => batch(machine, first),
         _ => chain.clone().value(),
     })
-}
-
-/// Whether the SQL makes row-level security apply to the rest of the transaction.
-pub(super) fn takes_role(sql: &Value) -> bool {
-    let parts = if let Value::Joined(parts) = sql { parts } else { std::slice::from_ref(sql) };
-    let texts = parts.iter().filter_map(Value::text).map(|it| it.to_lowercase());
-    texts.into_iter().any(|it| it.contains("set local role") || it.contains("set_config("))
 }
 
 pub(super) fn is_query(chain: &Chain) -> bool {
@@ -53,10 +44,7 @@ pub(super) fn is_query(chain: &Chain) -> bool {
 }
 
 pub(super) fn run(machine: &mut Machine, chain: &Chain) -> Value {
-    let site = span(
-        chain.links.iter().skip(1).find(|it| it.given.is_some()).map(|it| it.site).unwrap_or_default(),
-        chain.links.last(),
-    );
+    let site = chain.site_from(chain.links.iter().skip(1).find(|it| it.given.is_some()));
     let mut query = Query::new(Subject::Unknown, Operation::Select, Power::Full, site);
     let (mut table, mut conditions, mut written) = (Value::Nothing, Vec::new(), Value::Nothing);
     for (before, link) in chain.links.iter().zip(&chain.links[1..]) {

@@ -3,7 +3,6 @@
 use std::rc::Rc;
 
 use super::validation::vet;
-use crate::app::breach::Place;
 use crate::app::flow::{Chain, Fact, Link, Machine, Term, UNREAD, Value};
 use crate::app::sources::Site;
 use crate::app::vocabulary::{GUARD, INSISTING, PAYMENT_PROVIDER};
@@ -74,19 +73,10 @@ fn is_guard(chain: &Chain, arguments: &[Value]) -> bool {
     let name = chain.names().into_iter().rfind(|it| !it.is_empty()).unwrap_or(&chain.package);
     if name == "fetch" {
         // Another service is asked about the caller's token.
-        let is_credential =
-            |it: &Term| matches!(it, Term::Input(it) if matches!(it.place, Place::Header | Place::Cookie));
-        let address = arguments
-            .first()
-            .map(|it| if let Value::Joined(parts) = it { &parts[..] } else { std::slice::from_ref(it) });
-        let mut pieces = address.into_iter().flatten().filter_map(Value::text);
-        return pieces.any(|it| Words("verify siteverify introspect userinfo").occur_in(it))
-            || arguments
-                .iter()
-                .skip(1)
-                .filter_map(|it| it.field("headers"))
-                .flat_map(Value::terms)
-                .any(|it| is_credential(&it));
+        let mut address = arguments.first().into_iter().flat_map(Value::pieces).filter_map(Value::text);
+        let headers = arguments.iter().skip(1).filter_map(|it| it.field("headers"));
+        return address.any(|it| Words("verify siteverify introspect userinfo").occur_in(it))
+            || headers.flat_map(Value::terms).any(|it| it.may_be_credential());
     }
     chain.is_from(&[UNREAD])
         || GUARD.occur_in(name) && !Words("create update delete set send list sign").occur_in(name)

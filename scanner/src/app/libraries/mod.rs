@@ -5,6 +5,7 @@ mod drizzle;
 mod foreign;
 mod identity;
 mod next;
+mod orm;
 mod postgrest;
 mod prisma;
 mod storage;

@@ -2,7 +2,7 @@
 
 use super::RESPONSE;
 use crate::app::breach::Place;
-use crate::app::flow::{Chain, GLOBAL, Machine, Term, Value};
+use crate::app::flow::{Chain, GLOBAL, Machine, Value};
 use crate::app::sources::Site;
 
 pub(super) fn call(machine: &mut Machine, chain: &Chain, arguments: &[Value], site: Site) -> Option<Value> {
@@ -28,8 +28,8 @@ pub(super) fn call(machine: &mut Machine, chain: &Chain, arguments: &[Value], si
             machine.throw();
             Value::Nothing
         }
-        ["headers"] => Value::Term(Term::input(Place::Header, "", site)),
-        ["cookies"] => Value::Term(Term::input(Place::Cookie, "", site)),
+        ["headers"] => Value::input(Place::Header, site),
+        ["cookies"] => Value::input(Place::Cookie, site),
         ["cache" | "unstable_cache" | "memo" | "forwardRef"] => first,
         ["use"] => machine.wait(&first),
         ["revalidatePath" | "revalidateTag"] => Value::Nothing,

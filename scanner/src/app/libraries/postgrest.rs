@@ -60,7 +60,7 @@ fn narrowed(machine: &mut Machine, value: &Value, path: &[&str], caller: &Term, 
 
 fn query(chain: &Chain) -> Query {
     let start = chain.links.iter().find(|link| matches!(&*link.name, "from" | "rpc"));
-    let site = span(start.map(|it| it.site).unwrap_or_default(), chain.links.last());
+    let site = chain.site_from(start);
     let mut query = Query::new(Subject::Unknown, Operation::Select, power(chain), site);
     let named = |link: &Link| -> Option<Text> {
         let schema = chain.link("schema").and_then(|it| it.text(0));
@@ -100,11 +100,6 @@ fn query(chain: &Chain) -> Query {
         }
     }
     query
-}
-
-/// The whole query if it is one expression, and else its start.
-pub(super) fn span(first: Site, last: Option<&Link>) -> Site {
-    last.map(|it| it.site).filter(|it| it.module == first.module && it.span.start == first.span.start).unwrap_or(first)
 }
 
 fn published(column: &str) -> Pairing {

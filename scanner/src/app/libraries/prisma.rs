@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use super::PRISMA;
-use super::drizzle::takes_role;
+use super::orm::{batch, takes_role};
 use super::variants::{MAX_CONDITIONS, Variants};
 use crate::app::breach::Dialect;
 use crate::app::flow::{Chain, Fact, Machine, Power, Query, Subject, Term, Value, Ways, pairing};
@@ -22,9 +22,7 @@ pub(super) fn call(machine: &mut Machine, chain: &Chain, arguments: &[Value], si
     Some(match chain.names()[..] {
         ["$extends"] => client,
         ["$transaction"] if matches!(first, Value::Closure(..)) => machine.call(first, &[client], site),
-        ["$transaction"] => {
-            machine.promise(|machine| Value::list(first.items().iter().map(|it| machine.wait(it)).collect::<Vec<_>>()))
-        }
+        ["$transaction"] => batch(machine, first),
         [_] if takes_role(first) => {
             machine.assume(Fact::Impersonating);
             Value::unknown()

@@ -1,12 +1,12 @@
 //! Supabase's client: which key it has, and its auth API.
 
 use super::{SUPABASE, storage};
-use crate::app::breach::Place;
 use crate::app::flow::{Chain, Fact, Machine, Power, Query, Subject, Term, Value, Ways, pairing};
 use crate::app::sources::Site;
 use crate::app::vocabulary::{is_anon_key_name, is_public_setting, is_service_key, is_service_key_name};
 use crate::database::model::Operation;
 
+/// In the order of their numbers. A client keeps its number in its package's name, as in `#supabase/3`.
 const POWERS: [Power; 4] = [Power::Limited, Power::Unknown, Power::UnlessSignedIn, Power::Full];
 
 pub(super) fn call(machine: &mut Machine, chain: &Chain, arguments: &[Value], site: Site) -> Option<Value> {
@@ -65,7 +65,7 @@ fn reads_cookies(machine: &mut Machine, options: &Value, site: Site) -> bool {
         Some(reader) => machine.aside(|machine| machine.call(reader, &[Value::unknown()], site)).1,
         None => cookies.clone(),
     };
-    read.terms().iter().any(|it| matches!(it, Term::Input(it) if matches!(it.place, Place::Cookie | Place::Header)))
+    read.terms().iter().any(Term::may_be_credential)
 }
 
 pub(super) fn answer(data: Value, error: Value) -> Value {

@@ -55,9 +55,11 @@ pub(in crate::app) fn exposed_key(
         }
     };
     let location = sources.location(site);
-    let loaded = importers.into_iter().flatten().filter(|it| **it != site.module).map(|module| {
-        step(sources, Site { module: *module, ..Site::default() }, "The browser loads this file".to_owned())
-    });
+    let loaded = importers
+        .into_iter()
+        .flatten()
+        .filter(|it| **it != site.module)
+        .map(|module| step(sources, Site::start_of(*module), "The browser loads this file".to_owned()));
     let finding = Finding {
         fix_hint: HINT.to_owned(),
         flow: loaded.chain([step(sources, site, "The key is put into the code".to_owned())]).collect(),

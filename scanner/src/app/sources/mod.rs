@@ -25,6 +25,12 @@ pub(super) struct Site {
     pub(super) span: Span,
 }
 
+impl Site {
+    pub(super) fn start_of(module: ModuleId) -> Self {
+        Self { module, span: Span::default() }
+    }
+}
+
 pub(super) struct Source {
     pub(super) path: String,
     pub(super) text: String,

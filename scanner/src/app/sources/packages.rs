@@ -54,9 +54,10 @@ impl<'a> Packages<'a> {
         self.parsed[path].clone()
     }
 
-    /// The folder of the package that a file is in.
-    pub(in crate::app) fn root<'p>(&self, path: &'p str) -> Option<&'p str> {
-        ancestors(path).find(|folder| self.has(&join(folder, "package.json")))
+    /// The folder of a file's package, or else the project's, and the file's path from there.
+    pub(in crate::app) fn locate<'p>(&self, path: &'p str) -> (&'p str, &'p str) {
+        let root = ancestors(path).find(|folder| self.has(&join(folder, "package.json"))).unwrap_or_default();
+        (root, path[root.len()..].trim_start_matches('/'))
     }
 
     pub(in crate::app) fn depends_on(&mut self, folder: &str, package: &str) -> bool {

@@ -57,7 +57,7 @@ impl Packages<'_> {
         }
         // A bundler's settings may be all that define the usual aliases.
         let rest = specifier.strip_prefix("@/").or_else(|| specifier.strip_prefix("~/"))?;
-        let root = self.root(from).unwrap_or_default();
+        let (root, _) = self.locate(from);
         self.script(&join(root, &join("src", rest))).or_else(|| self.script(&join(root, rest)))
     }
 
