@@ -1,7 +1,8 @@
 //! Decides, for each query of a trace, whether some way to it leaves a gap.
 //!
-//! `standing` works out what the caller has proved, `rows` and `writes` whether that is enough for the query.
+//! `standing` works out what the caller has proved, and `rows`, `writes` and `files` whether that is enough.
 
+mod files;
 mod models;
 mod rows;
 mod standing;

@@ -1,3 +1,5 @@
+//! `CREATE`, `ALTER` and `DROP` of functions and procedures.
+
 use std::collections::BTreeSet;
 
 use squawk_syntax::{SyntaxKind as K, SyntaxNode};

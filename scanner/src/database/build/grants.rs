@@ -1,8 +1,9 @@
+//! `GRANT`, `REVOKE` and default privileges.
+
 use squawk_syntax::{SyntaxKind as K, SyntaxNode};
 
 use super::functions::{no_function, signatures};
-use super::policies::operation;
-use super::{Outcome, SchemaBuilder};
+use super::{Outcome, SchemaBuilder, operation};
 use crate::database::model::{DefaultGrant, Grant, Grants, Name, ObjectKind, Origin, Privilege};
 use crate::database::parse::Node;
 

@@ -4,19 +4,22 @@ mod buckets;
 mod catalogue;
 mod columns;
 mod constant;
+mod enums;
 mod functions;
 mod grants;
 mod names;
+mod namespaces;
 mod policies;
 mod script;
 mod tables;
+mod triggers;
 mod views;
 
 use std::collections::HashSet;
 
 use squawk_syntax::{SyntaxKind as K, SyntaxNode};
 
-use super::model::{Name, Origin, Schema};
+use super::model::{Name, Operation, Origin, Schema};
 use super::parse::{Node, ParseError, is_query, parse_statement, with_deep_stack};
 use super::split::{Statement, split_statements};
 use crate::finding::{Location, Skipped};
@@ -210,4 +213,10 @@ fn missing(node: &SyntaxNode, what: impl ToString) -> Outcome {
 /// The outcome of finding the name taken.
 fn taken(node: &SyntaxNode, what: impl ToString) -> Outcome {
     if node.has(K::IF_NOT_EXISTS) { Ok(()) } else { Err(Problem::Exists(what.to_string())) }
+}
+
+/// The operation that a node's first word names.
+fn operation(node: &SyntaxNode) -> Option<Operation> {
+    let word = node.first_token()?;
+    Operation::ALL.into_iter().find(|operation| word.text().eq_ignore_ascii_case(operation.keyword()))
 }

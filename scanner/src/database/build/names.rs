@@ -1,11 +1,11 @@
 //! Resolving names, and what follows when a named thing is renamed or dropped.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 
 use squawk_syntax::{SyntaxKind as K, SyntaxNode};
 
-use super::{DEFAULT_SEARCH_PATH, Outcome, SchemaBuilder, missing};
-use crate::database::model::{Expr, Name, Policy, Schema, Step};
+use super::{DEFAULT_SEARCH_PATH, SchemaBuilder};
+use crate::database::model::{Expr, Name, Policy, Schema, Sql, Step};
 use crate::database::parse::{Node, data_type};
 
 impl Schema {
@@ -57,6 +57,19 @@ impl SchemaBuilder {
         expr.visit_names(&mut |name| self.schema.qualify(name, &self.search_path));
     }
 
+    /// The table after `ON`.
+    pub(super) fn subject(&self, node: &SyntaxNode) -> Name {
+        let on = node.children().find(|it| matches!(it.kind(), K::ON_TABLE | K::ON_RELATION));
+        on.map(|on| self.existing(&on)).unwrap_or_default()
+    }
+
+    /// The expression in `clause`, with its names bound.
+    pub(super) fn condition(&self, node: &SyntaxNode, clause: K) -> Option<Sql> {
+        let mut sql = node.find(clause)?.first_sql()?;
+        self.bind(&mut sql.expr);
+        Some(sql)
+    }
+
     pub(super) fn type_name(&self, node: &SyntaxNode) -> String {
         let written = data_type(node);
         let element = written.trim_end_matches("[]");
@@ -77,7 +90,7 @@ impl SchemaBuilder {
             names.qualify_steps(function.body.as_deref_mut().unwrap_or_default(), function.search_path.as_deref());
         }
         self.visit_stored_names(&mut |name| names.qualify(name, &DEFAULT_SEARCH_PATH));
-        let primary_keys: std::collections::HashMap<Name, Vec<String>> =
+        let primary_keys: HashMap<Name, Vec<String>> =
             self.schema.tables.values().map(|table| (table.name.clone(), table.primary_key().to_vec())).collect();
         for key in self.schema.tables.values_mut().flat_map(|table| &mut table.foreign_keys) {
             if key.references.is_empty() {
@@ -149,74 +162,5 @@ impl SchemaBuilder {
             }
             dropped = views;
         }
-    }
-
-    pub(super) fn change_namespace(&mut self, node: &SyntaxNode) -> Outcome {
-        if node.kind() == K::CREATE_SCHEMA {
-            self.schema.namespaces.entry(node.identifier_of(K::SCHEMA).unwrap_or_default()).or_default();
-            let mut elements =
-                node.children().filter(|it| matches!(it.kind(), K::CREATE_TABLE | K::CREATE_VIEW | K::GRANT));
-            let outer = std::mem::replace(&mut self.search_path, node.identifiers_of(K::SCHEMA));
-            let outcome = elements.try_for_each(|element| self.run(&element.to_string()));
-            self.search_path = outer;
-            return outcome;
-        }
-        let new = node.child(K::SCHEMA_RENAME_TO).and_then(|rename| rename.identifier_of(K::SCHEMA));
-        if node.kind() == K::ALTER_SCHEMA && new.is_none() {
-            return Ok(());
-        }
-        for old in node.identifiers_of(K::SCHEMA_REF) {
-            let schema = &mut self.schema;
-            let grants = schema.namespaces.remove(&old);
-            let members = schema.tables.keys().chain(schema.views.keys()).chain(schema.functions.keys());
-            let members: BTreeSet<Name> = members.filter(|name| name.schema == old).cloned().collect();
-            if let Some(new) = &new {
-                schema.namespaces.insert(new.clone(), grants.unwrap_or_default());
-                for member in members {
-                    let moved = Name::new(new, &member.name);
-                    self.rename_relation(&member, &moved);
-                    while self.schema.functions.contains_key(&member) && member != moved {
-                        self.rename_function(&member, 0, &moved);
-                    }
-                }
-            } else {
-                schema.tables.retain(|name, _| name.schema != old);
-                schema.views.retain(|name, _| name.schema != old);
-                schema.functions.retain(|name, _| name.schema != old);
-                schema.default_grants.retain(|grant| grant.schema.as_ref() != Some(&old));
-                self.drop_dependents(members);
-            }
-        }
-        Ok(())
-    }
-
-    /// Only enums are modelled.
-    pub(super) fn change_type(&mut self, node: &SyntaxNode) -> Outcome {
-        let labels = |node: &SyntaxNode| node.find_all(K::LITERAL).iter().filter_map(Node::string).collect::<Vec<_>>();
-        let name = self.placed(node.path());
-        if let Some(definition) = node.child(K::ENUM_TYPE) {
-            self.schema.enums.entry(name).or_insert_with(|| labels(&definition));
-        } else if node.kind() == K::DROP_TYPE {
-            for dropped in node.find_all(K::TYPE_NAME_REF) {
-                self.schema.enums.remove(&self.placed(dropped.path()));
-            }
-        } else if let Some(action) = node.last_child().filter(|_| node.kind() == K::ALTER_TYPE) {
-            let Some(mut known) = self.schema.enums.remove(&name) else {
-                return if action.kind() == K::ADD_VALUE { missing(node, format!("the type {name}")) } else { Ok(()) };
-            };
-            match (action.kind(), labels(&action).as_slice()) {
-                (K::ADD_VALUE, [label, ..]) if !known.contains(label) => known.push(label.clone()),
-                (K::RENAME_VALUE, [old, new]) => {
-                    known.iter_mut().filter(|it| *it == old).for_each(|it| it.clone_from(new))
-                }
-                _ => {}
-            }
-            let new = Self::renamed(&name, &action).unwrap_or_else(|| name.clone());
-            let (old_type, new_type) = (name.to_string(), new.to_string());
-            let columns = self.schema.tables.values_mut().flat_map(|table| &mut table.columns);
-            columns.filter(|it| it.data_type == old_type).for_each(|it| it.data_type.clone_from(&new_type));
-            self.schema.enums.insert(new, known);
-        }
-        Ok(())
     }
 }

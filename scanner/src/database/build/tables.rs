@@ -1,3 +1,5 @@
+//! `CREATE`, `ALTER` and `DROP` of tables, and unique indexes.
+
 use std::collections::BTreeSet;
 
 use squawk_syntax::{SyntaxKind as K, SyntaxNode};

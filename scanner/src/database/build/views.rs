@@ -1,3 +1,5 @@
+//! `CREATE` and `ALTER` of views.
+
 use std::collections::BTreeSet;
 
 use squawk_syntax::{SyntaxKind as K, SyntaxNode};

@@ -8,6 +8,7 @@ mod dynamic;
 mod query;
 mod routine;
 mod scope;
+mod steps;
 mod taint;
 mod term;
 mod truth;

@@ -4,18 +4,22 @@ mod body;
 mod expr;
 mod limits;
 mod node;
+mod plpgsql;
 mod query;
 pub(crate) mod template;
+mod types;
 
 use std::panic::catch_unwind;
 
 use squawk_syntax::{SourceFile, SyntaxNode};
 
-pub(crate) use body::{lower_statement, plpgsql_body, routine_body, sql_body};
-pub(crate) use expr::{data_type, lower_expr};
+pub(crate) use body::{lower_statement, routine_body, sql_body};
+pub(crate) use expr::lower_expr;
 pub(crate) use limits::with_deep_stack;
 pub(crate) use node::Node;
+pub(crate) use plpgsql::plpgsql_body;
 pub(crate) use query::{is_query, lower_query};
+pub(crate) use types::data_type;
 
 #[derive(Debug, thiserror::Error)]
 pub(crate) enum ParseError {

@@ -1,3 +1,5 @@
+//! Queries, and `INSERT`, `UPDATE` and `DELETE`.
+
 use squawk_syntax::ast::{self, AstNode};
 use squawk_syntax::{SyntaxKind as K, SyntaxNode};
 
