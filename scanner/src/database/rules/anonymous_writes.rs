@@ -1,9 +1,9 @@
-use super::wording::{high_if, opened, the_policies, verbs, who};
+use super::lookups::{only_counts, opened};
+use super::wording::{high_if, the_policies, verbs, who};
 use super::{Account, DatabaseRule, Found};
 use crate::database::access::Access;
 use crate::database::hole::{Actor, Hole};
-use crate::database::model::{Operation, Table};
-use crate::database::vocabulary::COUNTER;
+use crate::database::model::Operation;
 use crate::finding::{Confidence, Severity};
 use crate::rule::{Category, Rule};
 
@@ -36,13 +36,6 @@ fn find(access: Access, found: &mut Found) {
             found.holes.push(Hole::OpenPolicy { table: table.name.clone(), operations, who: Actor::Visitor, policies });
         }
     }
-}
-
-/// Whether grants leave nothing to update but counts.
-pub(super) fn only_counts(table: &Table, actor: Actor, operations: &[Operation]) -> bool {
-    let mut granted =
-        table.columns.iter().filter(|it| table.grants.allows_column(actor.role(), Operation::Update, &it.name));
-    operations == [Operation::Update] && !table.assumed && granted.all(|column| COUNTER.occur_in(&column.name))
 }
 
 fn explain(access: Access, hole: &Hole) -> Option<Account> {

@@ -1,11 +1,10 @@
 use super::definer_call::exposure;
+use super::lookups::{callers, is_privileged};
 use super::wording::{high_if, verbs, who};
 use super::{Account, DatabaseRule, Found};
 use crate::database::access::{Access, Exposure};
 use crate::database::hole::{Actor, Hole};
-
-use crate::database::model::{Function, Operation, Privilege, Step};
-
+use crate::database::model::Operation;
 use crate::finding::{Confidence, Severity};
 use crate::rule::{Category, Rule};
 
@@ -36,16 +35,6 @@ pub(super) static RULE: DatabaseRule = DatabaseRule {
     explain,
 };
 
-/// The least trusted actor first.
-pub(super) fn callers(access: Access, function: &Function) -> impl Iterator<Item = Actor> {
-    Actor::ALL.into_iter().filter(move |actor| {
-        function.is_callable()
-            && !function.name.is_platform()
-            && access.schema.serves(&function.name, actor.role())
-            && function.grants.allows(actor.role(), Privilege::Execute)
-    })
-}
-
 fn find(access: Access, found: &mut Found) {
     for function in access.schema.all_functions().filter(|it| is_privileged(access, it)) {
         let mut worst: Option<(Actor, Exposure)> = None;
@@ -71,20 +60,6 @@ fn find(access: Access, found: &mut Found) {
             });
         }
     }
-}
-
-pub(super) fn is_privileged(access: Access, function: &Function) -> bool {
-    function.security_definer || wraps_definer(access, function)
-}
-
-/// Whether it is the API's way to a definer function in a schema that is not served.
-fn wraps_definer(access: Access, function: &Function) -> bool {
-    let mut wraps = false;
-    Step::visit_names(&mut function.body.clone().unwrap_or_default(), &mut |name| {
-        let callees = access.schema.functions.get(name).filter(|_| !access.schema.exposed.contains(&name.schema));
-        wraps |= callees.is_some_and(|all| all.iter().any(|callee| callee.security_definer));
-    });
-    wraps
 }
 
 fn explain(access: Access, hole: &Hole) -> Option<Account> {

@@ -1,4 +1,4 @@
-use super::missing_security::{hole, severity};
+use super::unprotected::{hole, severity};
 use super::wording::{verbs, who};
 use super::{Account, DatabaseRule, Found};
 use crate::database::access::Access;

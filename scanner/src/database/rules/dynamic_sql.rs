@@ -1,11 +1,10 @@
-use super::definer_function::callers;
+use super::lookups::callers;
 use super::wording::who;
 use super::{Account, DatabaseRule, Found};
 use crate::database::access::{Access, Reach};
 use crate::database::hole::{Actor, Hole};
 use crate::database::logic::{Evaluator, Row, injected_argument};
 use crate::database::model::{Function, Name};
-
 use crate::finding::{Confidence, Severity};
 use crate::rule::{Category, Rule};
 

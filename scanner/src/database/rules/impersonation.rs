@@ -1,4 +1,5 @@
-use super::wording::{high_if, policy_names, the_policies, who};
+use super::lookups::policy_names;
+use super::wording::{high_if, the_policies, who};
 use super::{Account, DatabaseRule, Found};
 use crate::database::access::{Access, Group, Reach, Side, pins};
 use crate::database::hole::{Actor, Hole};

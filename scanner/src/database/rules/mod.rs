@@ -1,4 +1,4 @@
-//! The database rules. Each is one file and one line of [`RULES`].
+//! The database rules. Each is one file and one line of [`RULES`]. No rule's file uses another's.
 
 mod anonymous_writes;
 mod definer_call;
@@ -6,13 +6,16 @@ mod definer_function;
 mod disabled_security;
 mod dynamic_sql;
 mod impersonation;
+mod lookups;
 mod missing_security;
 mod open_bucket;
 mod open_policy;
+mod own_column;
 mod own_entitlement;
 mod own_role;
 mod self_award;
 mod sign_up_role;
+mod unprotected;
 mod user_metadata;
 mod view_bypass;
 mod view_write;

@@ -1,6 +1,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::wording::{high_if, policy_names, the_policies, untied_remark, verbs, who};
+use super::lookups::policy_names;
+use super::wording::{high_if, the_policies, untied_remark, verbs, who};
 use super::{Account, DatabaseRule, Found};
 use crate::database::access::{Access, Reach};
 use crate::database::hole::{Actor, Hole};

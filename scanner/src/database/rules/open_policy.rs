@@ -1,7 +1,7 @@
 use std::collections::BTreeSet;
 
-use super::anonymous_writes::only_counts;
-use super::wording::{high_if, opened, the_policies, untied_remark, verbs, who};
+use super::lookups::{only_counts, opened};
+use super::wording::{high_if, the_policies, untied_remark, verbs, who};
 use super::{Account, DatabaseRule, Found};
 use crate::database::access::{Access, Opening, Reach};
 use crate::database::hole::{Actor, Hole};

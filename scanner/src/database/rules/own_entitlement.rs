@@ -1,4 +1,4 @@
-use super::own_role::{account, hole};
+use super::own_column::{account, hole};
 use super::{Account, DatabaseRule, Found, self_award};
 use crate::database::access::{Access, Grant};
 use crate::database::hole::Hole;

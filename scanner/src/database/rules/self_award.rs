@@ -1,6 +1,6 @@
 //! DB-010 and DB-011, where the way in is a `SECURITY DEFINER` function and not a policy.
 
-use super::definer_function::{callers, is_privileged};
+use super::lookups::{callers, is_privileged};
 use super::wording::high_if;
 use super::{Account, Found};
 use crate::database::access::{Access, Grant, Power, Reach};

@@ -1,4 +1,5 @@
-use super::wording::{policy_names, the_policies, verbs};
+use super::lookups::policy_names;
+use super::wording::{the_policies, verbs};
 use super::{Account, DatabaseRule, Found};
 use crate::database::access::{Access, Reach, Side};
 use crate::database::hole::{Actor, Hole};

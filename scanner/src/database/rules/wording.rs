@@ -1,11 +1,9 @@
-//! Phrases and look-ups that the rules share.
-
-use std::collections::BTreeSet;
+//! The phrases that the rules share.
 
 use crate::database::access::{Access, Group, Opening};
 use crate::database::hole::Actor;
 use crate::database::logic::Way;
-use crate::database::model::{Name, Operation, Origin, Policy, quote_identifier};
+use crate::database::model::{Name, Operation, quote_identifier};
 use crate::database::ownership::Owner;
 use crate::finding::Severity;
 
@@ -42,22 +40,6 @@ pub(super) fn the_policies(names: &[String]) -> String {
     }
 }
 
-/// Without repeats.
-pub(super) fn policy_names<'a>(policies: impl IntoIterator<Item = &'a Policy>) -> Vec<String> {
-    let names: BTreeSet<&String> = policies.into_iter().map(|policy| &policy.name).collect();
-    names.into_iter().cloned().collect()
-}
-
-/// The operations for which `find` gives openings, and the policies of those.
-pub(super) fn opened<'a>(
-    operations: &[Operation],
-    find: impl Fn(Operation) -> Vec<Opening<'a>>,
-) -> Option<(Vec<Operation>, Vec<String>)> {
-    let found: Vec<_> = operations.iter().map(|it| (*it, find(*it))).filter(|(_, all)| !all.is_empty()).collect();
-    let policies = policy_names(found.iter().flat_map(|(_, all)| all).map(|opening| opening.policy));
-    (!found.is_empty()).then(|| (found.iter().map(|(operation, _)| *operation).collect(), policies))
-}
-
 /// Points out the commonest slip, if every opening has it.
 pub(super) fn untied_remark(openings: &[Opening]) -> &'static str {
     let is_untied = |way: &Way| {
@@ -72,27 +54,7 @@ pub(super) fn untied_remark(openings: &[Opening]) -> &'static str {
     }
 }
 
-impl<'a> Access<'a> {
-    pub(super) fn openings_of(&self, table: &Name, actor: Actor, operations: &[Operation]) -> Vec<Opening<'a>> {
-        let table = self.schema.tables.get(table);
-        table
-            .into_iter()
-            .flat_map(|table| operations.iter().flat_map(move |it| self.openings(table, actor, *it)))
-            .collect()
-    }
-
-    /// The newest of the named policies, or else the table.
-    pub(super) fn blame(&self, table: &Name, policies: &[String]) -> Origin {
-        let Some(table) = self.schema.tables.get(table) else { return Origin::default() };
-        let origins = policies.iter().filter_map(|name| table.policy(name)).map(|policy| &policy.origin);
-        origins.max_by_key(|origin| origin.order).unwrap_or(&table.origin).clone()
-    }
-
-    pub(super) fn blame_function(&self, name: &Name, arguments: &[String]) -> Origin {
-        let function = self.schema.function(name, arguments).or_else(|| self.schema.callee(name, arguments.len()));
-        function.map(|function| function.origin.clone()).unwrap_or_default()
-    }
-
+impl Access<'_> {
     /// A condition that holds for the caller's rows of `table`.
     pub(super) fn owner_test(&self, table: &Name) -> Option<String> {
         let id = quote_identifier;
