@@ -22,7 +22,6 @@ pub use discovery::{DUMP_COMMAND, Database, Layout, databases};
 pub(crate) use drift::undiffed;
 pub use hole::{Actor, Hole};
 pub use ownership::{Audience, Belonging, Membership, Owner, Ownership, Published};
-
 pub(crate) use rules::rules;
 pub use rules::{check, finding};
 pub use split::{Statement, split_statements};

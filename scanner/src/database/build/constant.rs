@@ -56,8 +56,8 @@ impl Value {
 
 /// Every method gives `None` for what cannot be known.
 pub(super) struct Evaluator<'a> {
-    pub schema: &'a Schema,
-    pub rows_seen: Cell<usize>,
+    pub(super) schema: &'a Schema,
+    pub(super) rows_seen: Cell<usize>,
 }
 
 impl Evaluator<'_> {

@@ -68,20 +68,14 @@ pub struct SchemaBuilder {
     /// An event trigger turns row-level security on for new tables.
     secures_new_tables: bool,
     /// The project's own SQL has made something that the rules look at.
-    pub(crate) has_definitions: bool,
+    pub(super) has_definitions: bool,
     temporary: HashSet<String>,
     script: script::Budget,
 }
 
-impl Default for SchemaBuilder {
-    fn default() -> Self {
-        Self::new()
-    }
-}
-
 impl SchemaBuilder {
     /// A fresh Supabase project.
-    pub fn new() -> Self {
+    pub(crate) fn new() -> Self {
         let mut builder = Self::without_default_grants();
         builder.apply_platform(include_str!("default_grants.sql"));
         builder

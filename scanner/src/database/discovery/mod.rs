@@ -37,7 +37,7 @@ pub struct Database {
     /// Paths from the project root, in the order they apply.
     pub files: Vec<String>,
     /// Declarative files beside a history, which should hold nothing that the history lacks.
-    pub declared: Vec<String>,
+    pub(crate) declared: Vec<String>,
     /// Where a new migration belongs.
     pub migrations_folder: String,
     /// The PostgreSQL schemas that the API serves.

@@ -79,7 +79,7 @@ pub struct Source {
     /// The columns of `JOIN ... USING`.
     pub using: Vec<String>,
     /// The condition of the outer join that brings this source in.
-    pub outer_on: Option<Expr>,
+    pub(crate) outer_on: Option<Expr>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -109,7 +109,7 @@ impl Expr {
     }
 
     /// The expressions directly inside this one, those of its subqueries included.
-    pub fn children(&self) -> Vec<&Expr> {
+    pub(crate) fn children(&self) -> Vec<&Expr> {
         match self {
             Expr::Null | Expr::Bool(_) | Expr::Number(_) | Expr::Text(_) | Expr::Column { .. } => Vec::new(),
             Expr::Call { arguments: all, .. } | Expr::And(all) | Expr::Or(all) | Expr::List(all) | Expr::Other(all) => {
@@ -170,7 +170,7 @@ impl Query {
     }
 
     /// The outermost expressions of every clause.
-    pub fn expressions(&self) -> Vec<&Expr> {
+    pub(crate) fn expressions(&self) -> Vec<&Expr> {
         let mut all: Vec<&Expr> = self.with.iter().flat_map(|(_, query)| query.expressions()).collect();
         for select in &self.selects {
             all.extend(select.targets.iter().map(|target| &target.expr).chain(&select.filters));

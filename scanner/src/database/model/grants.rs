@@ -35,7 +35,7 @@ pub enum Privilege {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum ObjectKind {
+pub(crate) enum ObjectKind {
     /// Tables and views.
     Relation,
     Function,
@@ -44,7 +44,7 @@ pub enum ObjectKind {
 
 impl ObjectKind {
     /// What `ALL PRIVILEGES` stands for.
-    pub fn privileges(self) -> Vec<Privilege> {
+    pub(crate) fn privileges(self) -> Vec<Privilege> {
         match self {
             ObjectKind::Relation => Operation::ALL.map(Privilege::Rows).to_vec(),
             ObjectKind::Function => vec![Privilege::Execute],
@@ -65,16 +65,16 @@ pub struct Grant {
 
 /// What new objects are granted.
 #[derive(Clone, Debug, PartialEq)]
-pub struct DefaultGrant {
+pub(crate) struct DefaultGrant {
     /// `None` for every schema.
-    pub schema: Option<String>,
-    pub kind: ObjectKind,
-    pub role: String,
-    pub privilege: Privilege,
+    pub(crate) schema: Option<String>,
+    pub(crate) kind: ObjectKind,
+    pub(crate) role: String,
+    pub(crate) privilege: Privilege,
 }
 
 #[derive(Clone, Debug, Default)]
-pub struct Grants(pub Vec<Grant>);
+pub struct Grants(pub(crate) Vec<Grant>);
 
 impl Grants {
     /// The grants that give `role` the privilege, on the whole object or on a column.
@@ -93,7 +93,7 @@ impl Grants {
         self.held(role, Privilege::Rows(operation)).any(|grant| grant.column.as_deref().is_none_or(|it| it == column))
     }
 
-    pub fn grant(&mut self, grant: Grant) {
+    pub(crate) fn grant(&mut self, grant: Grant) {
         if !self
             .0
             .iter()
@@ -105,7 +105,7 @@ impl Grants {
 
     /// As in PostgreSQL, revoking on the table takes the column grants too, while revoking on a column leaves a grant
     /// on the table in force.
-    pub fn revoke(&mut self, role: &str, privilege: Privilege, column: Option<&str>) {
+    pub(crate) fn revoke(&mut self, role: &str, privilege: Privilege, column: Option<&str>) {
         self.0.retain(|it| {
             !(it.role == role && it.privilege == privilege && (column.is_none() || it.column.as_deref() == column))
         });

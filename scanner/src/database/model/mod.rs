@@ -10,10 +10,12 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 pub use expr::{Expr, Query, Relation, Select, Source, Target};
-pub use grants::{DefaultGrant, Grant, Grants, ObjectKind, Operation, Privilege};
+pub(crate) use grants::{DefaultGrant, ObjectKind};
+pub use grants::{Grant, Grants, Operation, Privilege};
 pub use name::{Name, quote_identifier};
 pub use routine::{Argument, Function, Step, Write};
-pub use table::{Check, Column, ForeignKey, Key, Policy, Sql, Table, Timing, Trigger};
+pub(crate) use table::Timing;
+pub use table::{Check, Column, ForeignKey, Key, Policy, Sql, Table, Trigger};
 
 use crate::finding::Location;
 
@@ -45,8 +47,8 @@ pub struct Schema {
     pub enums: BTreeMap<Name, Vec<String>>,
     pub buckets: BTreeMap<String, Bucket>,
     /// Grants of `USAGE`, by the name of the PostgreSQL schema.
-    pub namespaces: BTreeMap<String, Grants>,
-    pub default_grants: Vec<DefaultGrant>,
+    pub(crate) namespaces: BTreeMap<String, Grants>,
+    pub(crate) default_grants: Vec<DefaultGrant>,
     /// The PostgreSQL schemas that the API serves.
     pub exposed: BTreeSet<String>,
     /// The folder of the database that this models. Fingerprints include it, to tell a monorepo's databases apart.
@@ -60,9 +62,9 @@ pub struct View {
     pub materialized: bool,
     pub security_invoker: bool,
     /// It only picks rows and columns of one relation, so PostgreSQL passes writes on to that.
-    pub updatable: bool,
+    pub(crate) updatable: bool,
     /// The writes that an `INSTEAD OF` trigger takes over.
-    pub intercepted: Vec<Operation>,
+    pub(crate) intercepted: Vec<Operation>,
     pub grants: Grants,
     pub origin: Origin,
 }

@@ -15,7 +15,7 @@ pub struct Function {
     /// The function's own `search_path`, if it sets one.
     pub search_path: Option<Vec<String>>,
     /// A procedure, which the API cannot call.
-    pub procedure: bool,
+    pub(crate) procedure: bool,
     /// `None` if the body is in another language or does not parse.
     pub body: Option<Vec<Step>>,
     pub grants: Grants,

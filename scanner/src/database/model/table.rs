@@ -17,7 +17,7 @@ pub struct Table {
     pub checks: Vec<Check>,
     pub row_security: bool,
     /// The statement that last turned row-level security on or off.
-    pub row_security_origin: Option<Origin>,
+    pub(crate) row_security_origin: Option<Origin>,
     pub policies: Vec<Policy>,
     pub triggers: Vec<Trigger>,
     pub grants: Grants,
@@ -96,7 +96,7 @@ impl Policy {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Timing {
+pub(crate) enum Timing {
     Before,
     After,
     InsteadOf,
@@ -105,11 +105,11 @@ pub enum Timing {
 #[derive(Clone, Debug)]
 pub struct Trigger {
     pub name: String,
-    pub timing: Timing,
+    pub(crate) timing: Timing,
     pub events: Vec<Operation>,
     /// `UPDATE OF` these columns; empty for any.
     pub columns: Vec<String>,
-    pub for_each_row: bool,
+    pub(crate) for_each_row: bool,
     pub when: Option<Expr>,
     pub function: Name,
     pub enabled: bool,

@@ -12,13 +12,13 @@ pub(crate) use files::bucket;
 use fixseal_project::ScanSettings;
 pub use types::{Audience, Belonging, Membership, Owner, Published};
 
+use self::ties::Ties;
 use super::access::{Access, Conditions, Reach, Side, sign_up_effects};
 use super::hole::Actor;
 use super::logic::{Row, Way};
 use super::model::{Name, Operation, Privilege, Schema, Table};
 use super::parse::with_deep_stack;
 use super::vocabulary::{ELEVATED, PROFILE, Words};
-use ties::Ties;
 
 /// What is known of whose rows each table of a schema holds.
 #[derive(Clone, Debug, Default)]
