@@ -63,6 +63,14 @@ do $$ begin
     create policy feed on notes for select to authenticated using (true);
   end if;
 end $$;
+-- case made in a branch after one that depends on data => DB-004 high notes, skipped
+do $$ begin
+  if exists (select 1 from notes) then
+    raise notice 'in use';
+  elsif not exists (select 1 from pg_policies where tablename = 'notes' and policyname = 'feed') then
+    create policy feed on notes for select to authenticated using (true);
+  end if;
+end $$;
 -- case a helper replaced by an open one => DB-004 high notes
 create function may_read(who uuid) returns boolean language sql as $$ select who = auth.uid() $$;
 create policy reading on notes for select using (may_read(owner));

@@ -115,25 +115,24 @@ impl SchemaBuilder {
         otherwise: &[Step],
         scope: &mut Bindings,
     ) -> Result<Flow, Problem> {
-        for (condition, body) in branches {
-            match self.evaluator().value(condition, scope) {
-                Some(truth) if truth.is_true() => return self.run_steps(body, scope),
-                Some(_) => {}
+        let changes = |steps: &[Step]| Step::flatten(steps).into_iter().any(may_change_access);
+        let (always, mut is_in_doubt) = (Expr::Bool(true), false);
+        for (condition, body) in branches.iter().map(|(when, body)| (when, &body[..])).chain([(&always, otherwise)]) {
+            let holds = self.evaluator().value(condition, scope).map(|it| it.is_true());
+            match holds {
+                Some(false) => {}
+                Some(true) if !is_in_doubt => return self.run_steps(body, scope),
+                // A condition nearly always asks whether the change is still to be made.
+                _ if changes(body) => return self.run_tolerantly(body, scope).and(Err(Problem::Conditional)),
+                Some(true) => break,
+                None if is_in_doubt => {}
                 None => {
-                    // A condition nearly always asks whether the change is still to be made.
-                    let changes = |steps: &[Step]| Step::flatten(steps).into_iter().any(may_change_access);
                     self.run_tolerantly(body, scope)?;
-                    if changes(body) {
-                        return Err(Problem::Conditional);
-                    } else if changes(otherwise) {
-                        self.run_tolerantly(otherwise, scope)?;
-                        return Err(Problem::Conditional);
-                    }
-                    return Ok(Flow::Next);
+                    is_in_doubt = true;
                 }
             }
         }
-        self.run_steps(otherwise, scope)
+        Ok(Flow::Next)
     }
 
     fn run_loop(
