@@ -1,7 +1,8 @@
 //! Decides, for each query of a trace, whether some way to it leaves a gap.
 //!
-//! `standing` works out what the caller has proved, `rows` and `writes` whether that is enough for the query.
+//! `standing` works out what the caller has proved, and `rows`, `writes` and `files` whether that is enough.
 
+mod files;
 mod models;
 mod rows;
 mod standing;
@@ -154,7 +155,7 @@ impl<'a> Judge<'a> {
         if self.trace.shown(way, true).any(|it| matches!(it, Fact::Doubt(_))) {
             gap.doubt = Some("A call that looks like a check could not be followed. Does it stop this?");
         }
-        let is_after_fault = self.trace.shown(way, true).any(|it| *it == Fact::Fault);
+        let is_after_fault = self.trace.shows(way, &Fact::Fault);
         Some(gap.doubting(is_after_fault, "It gets there only if an error is caught. Can the caller cause one?"))
     }
 

@@ -1,9 +1,9 @@
-//! Whether a query reaches rows or files that are not the caller's.
+//! Whether a query reaches rows that are not the caller's.
 
 use super::standing::Trust;
 use super::tables::{is_among, is_same_column, is_tenant_column};
 use super::{Cause, Gap, Judge};
-use crate::app::flow::{Fact, Pairing, QueryId, Subject, Term, Use, Way, Ways};
+use crate::app::flow::{Fact, Pairing, QueryId, Term, Use, Way, Ways};
 use crate::app::vocabulary::BOOKKEEPING;
 use crate::database::model::Operation;
 use crate::database::vocabulary::{LISTED, ON_SHOW, PROFILE, PUBLIC_FACE, ROLE, SECRET, USER_COLUMN, Words};
@@ -19,7 +19,7 @@ impl Judge<'_> {
     /// `None` if the caller may do anything, or if row-level security decides.
     pub(super) fn actor(&self, id: QueryId, way: Way, trust: Trust) -> Option<Actor> {
         let standing = self.standing(way, trust);
-        let is_impersonating = self.trace.shown(way, true).any(|it| *it == Fact::Impersonating);
+        let is_impersonating = self.trace.shows(way, &Fact::Impersonating);
         let is_free = standing.is_trusted || is_impersonating || standing.is_limited(&self.trace.queries[id]);
         (!is_free).then(|| standing.actor())
     }
@@ -94,11 +94,10 @@ impl Judge<'_> {
     /// Whether the request has named a link, an invitation or a guest, whose id only its holders know.
     pub(super) fn shows_a_pass(&self, way: Way) -> bool {
         let is_id = |name: &str| PASS.occur_in(name) && Words("id").end(name);
-        let is_sent = |it: &Pairing| it.terms().any(|it| matches!(it, Term::Input(_)));
         self.trace.shown(way, true).any(|fact| match fact {
             Fact::Found(id) => {
                 let is_pass = self.table(*id).is_some_and(|it| PASS.end(&it.name.name));
-                self.trace.queries[*id].filters.iter().any(|it| is_sent(it) && (is_pass || is_id(&it.column)))
+                self.trace.queries[*id].filters.iter().any(|it| it.has_input() && (is_pass || is_id(&it.column)))
             }
             Fact::Equal(Term::Input(_), field @ Term::Field(..))
             | Fact::Equal(field @ Term::Field(..), Term::Input(_)) => is_id(field.name()),
@@ -142,47 +141,13 @@ impl Judge<'_> {
         let is_directory = gap.cause == Cause::Unscoped && query.filters.iter().any(is_listing);
         let is_state = |it: &Pairing| it.constant().is_some_and(|it| it == "true" || LISTED.occur_in(it));
         let is_put_up = ON_SHOW.end(&table.name.name) && query.filters.iter().any(is_state);
-        let is_private = matches!(table.audience, Audience::Private(_));
+        let may_be_on_show =
+            is_face || is_directory || is_put_up || are_all(Words("status")) || !table.audience.is_private();
+        let is_record = BOOKKEEPING.end(&table.name.name) && !table.is_owned;
         Some(
             gap.doubting(table.columns.is_empty() && !table.is_owned, NO_SCHEMA)
                 .doubting(is_quiet, "The rows go to another service or a library. Can the caller get at them there?")
-                .doubting(
-                    is_face || is_directory || is_put_up || are_all(Words("status")) || !is_private,
-                    "Are they meant to be seen?",
-                )
-                .doubting(BOOKKEEPING.end(&table.name.name) && !table.is_owned, "Are they meant to be seen?"),
-        )
-    }
-
-    pub(super) fn file_gap(&self, id: QueryId, way: Way, trust: Trust) -> Option<Gap> {
-        let (who, query) = (self.actor(id, way, trust)?, &self.trace.queries[id]);
-        let Subject::Bucket(bucket) = &query.subject else { return None };
-        let term = self.unvouched(query.filters.first()?, way, trust)?;
-        let is_new_file = query.operation == Operation::Insert && !query.is_upsert;
-        let operation = if query.is_upsert { Operation::Update } else { query.operation };
-        let known = self.schema.zip(bucket.as_ref()).filter(|(schema, bucket)| schema.has_bucket(bucket));
-        if known.is_some_and(|(schema, bucket)| schema.is_bucket_open(bucket, who, operation)) {
-            return None;
-        }
-        let input = self.origin(term);
-        let cause = match term {
-            Term::Input(_) => Cause::Path,
-            Term::Caller(_) => Cause::Unscoped,
-            _ => input.as_ref().map(|_| Cause::Row)?,
-        };
-        let column = (cause == Cause::Path).then(|| "name".into());
-        let is_on_show =
-            bucket.as_ref().is_some_and(|it| Words("avatar logo banner thumbnail public asset").occur_in(it));
-        let source = if let Term::Field(source, _) = term { self.table(*source) } else { None };
-        let is_of_open_row = source.is_some_and(|it| it.audience == Audience::Public);
-        Some(
-            Gap { input, column, ..Gap::new(cause, id, who) }
-                .doubting(is_new_file, "It cannot replace a file. Does it matter whose folder a new one lands in?")
-                .doubting(
-                    operation == Operation::Select && (is_of_open_row || known.is_none() && is_on_show),
-                    "Are the files meant to be seen?",
-                )
-                .doubting(bucket.is_none(), "The bucket's name is computed. Are its files anyone's own?"),
+                .doubting(may_be_on_show || is_record, "Are they meant to be seen?"),
         )
     }
 }

@@ -8,7 +8,7 @@ use crate::app::flow::{Fact, Pairing, QueryId, Subject, Term, Way};
 use crate::app::vocabulary::BOOKKEEPING;
 use crate::database::Actor;
 use crate::database::model::Operation;
-use crate::database::vocabulary::{COUNTER, ENTITLEMENT, ON_SHOW, PETITION, USER_COLUMN, VETTED, Words};
+use crate::database::vocabulary::{ON_SHOW, PETITION, USER_COLUMN, VETTED, Words, is_mere_count};
 
 const MERE_RECORDS: &str = "The table looks like a log or a queue. Does it matter who writes to it?";
 
@@ -26,7 +26,7 @@ impl Judge<'_> {
         let Some(table) = self.table(id) else {
             return Some(gap.doubting(true, "The table's name is computed. Do its rows have owners?"));
         };
-        let is_count = |it: &Pairing| COUNTER.occur_in(&it.column) && !ENTITLEMENT.occur_in(&it.column);
+        let is_count = |it: &Pairing| is_mere_count(&it.column);
         let only_counts = !query.written.is_empty() && query.whole.is_none() && query.written.iter().all(is_count);
         if only_counts || table.open.contains(&(gap.who, query.operation)) {
             return None;
@@ -48,7 +48,7 @@ impl Judge<'_> {
         let pairings = query.filters.iter().chain(&query.written);
         let sent =
             pairings.into_iter().find_map(|it| Some((it.terms().find_map(|it| self.origin(it))?, it.column.clone())));
-        let has_asked = self.trace.shown(way, true).any(|it| *it == Fact::Asked);
+        let has_asked = self.trace.shows(way, &Fact::Asked);
         if has_asked && sent.is_none() {
             return None;
         }
@@ -111,8 +111,7 @@ impl Judge<'_> {
     /// Columns that the request sets and should not, even on the caller's own row.
     pub(super) fn field_gap(&self, id: QueryId, way: Way, trust: Trust) -> Option<Gap> {
         let (who, query, table) = (self.actor(id, way, trust)?, &self.trace.queries[id], self.table(id)?);
-        let is_listed =
-            |term: &Term| self.trace.shown(way, true).any(|it| matches!(it, Fact::Listed(listed) if listed == term));
+        let is_listed = |term: &Term| self.trace.shows(way, &Fact::Listed(term.clone()));
         let whole = query.whole.as_ref().filter(|it| !it.is_vetted && !is_listed(&Term::Input((*it).clone())));
         if self.is_payment_webhook {
             return None;

@@ -25,6 +25,12 @@ pub(super) struct Site {
     pub(super) span: Span,
 }
 
+impl Site {
+    pub(super) fn start_of(module: ModuleId) -> Self {
+        Self { module, span: Span::default() }
+    }
+}
+
 pub(super) struct Source {
     pub(super) path: String,
     pub(super) text: String,
@@ -79,8 +85,8 @@ impl<'a> Sources<'a> {
     }
 
     pub(super) fn skip(&mut self, site: Site, reason: String) {
-        let Location { file, line, .. } = self.location(site);
-        self.packages.skipped.push(Skipped { file, line: Some(line), reason });
+        let skipped = Skipped::at(&self.location(site), reason);
+        self.packages.skipped.push(skipped);
     }
 
     pub(super) fn location(&self, site: Site) -> Location {

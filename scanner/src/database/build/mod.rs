@@ -4,19 +4,22 @@ mod buckets;
 mod catalogue;
 mod columns;
 mod constant;
+mod enums;
 mod functions;
 mod grants;
 mod names;
+mod namespaces;
 mod policies;
 mod script;
 mod tables;
+mod triggers;
 mod views;
 
 use std::collections::HashSet;
 
 use squawk_syntax::{SyntaxKind as K, SyntaxNode};
 
-use super::model::{Name, Origin, Schema};
+use super::model::{Name, Operation, Origin, Schema};
 use super::parse::{Node, ParseError, is_query, parse_statement, with_deep_stack};
 use super::split::{Statement, split_statements};
 use crate::finding::{Location, Skipped};
@@ -65,20 +68,14 @@ pub struct SchemaBuilder {
     /// An event trigger turns row-level security on for new tables.
     secures_new_tables: bool,
     /// The project's own SQL has made something that the rules look at.
-    pub(crate) has_definitions: bool,
+    pub(super) has_definitions: bool,
     temporary: HashSet<String>,
     script: script::Budget,
 }
 
-impl Default for SchemaBuilder {
-    fn default() -> Self {
-        Self::new()
-    }
-}
-
 impl SchemaBuilder {
     /// A fresh Supabase project.
-    pub fn new() -> Self {
+    pub(crate) fn new() -> Self {
         let mut builder = Self::without_default_grants();
         builder.apply_platform(include_str!("default_grants.sql"));
         builder
@@ -116,7 +113,8 @@ impl SchemaBuilder {
     /// Applies one file's statements.
     pub fn apply(&mut self, file: &str, sql: &str) {
         if sql.len() > MAX_FILE_BYTES {
-            return self.skip(file, format!("Not checked: it is larger than {} MB.", MAX_FILE_BYTES >> 20));
+            let reason = format!("Not checked: it is larger than {} MB.", MAX_FILE_BYTES >> 20);
+            return self.skip(Skipped::whole(file, reason));
         }
         self.search_path = DEFAULT_SEARCH_PATH.map(str::to_owned).to_vec();
         with_deep_stack(|| {
@@ -130,8 +128,8 @@ impl SchemaBuilder {
         });
     }
 
-    pub(crate) fn skip(&mut self, file: &str, reason: String) {
-        self.skipped.push(Skipped { file: file.to_owned(), line: None, reason });
+    pub(crate) fn skip(&mut self, skipped: Skipped) {
+        self.skipped.push(skipped);
     }
 
     pub fn finish(mut self) -> (Schema, Vec<Skipped>) {
@@ -141,8 +139,7 @@ impl SchemaBuilder {
 
     fn report(&mut self, outcome: Outcome) {
         let Err(problem) = outcome else { return };
-        let Location { file, line, .. } = self.origin.location.clone();
-        let skipped = Skipped { file, line: Some(line), reason: problem.to_string() };
+        let skipped = Skipped::at(&self.origin.location, problem.to_string());
         if self.skipped.last() != Some(&skipped) {
             self.skipped.push(skipped);
         }
@@ -210,4 +207,10 @@ fn missing(node: &SyntaxNode, what: impl ToString) -> Outcome {
 /// The outcome of finding the name taken.
 fn taken(node: &SyntaxNode, what: impl ToString) -> Outcome {
     if node.has(K::IF_NOT_EXISTS) { Ok(()) } else { Err(Problem::Exists(what.to_string())) }
+}
+
+/// The operation that a node's first word names.
+fn operation(node: &SyntaxNode) -> Option<Operation> {
+    let word = node.first_token()?;
+    Operation::ALL.into_iter().find(|operation| word.text().eq_ignore_ascii_case(operation.keyword()))
 }

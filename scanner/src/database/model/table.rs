@@ -17,7 +17,7 @@ pub struct Table {
     pub checks: Vec<Check>,
     pub row_security: bool,
     /// The statement that last turned row-level security on or off.
-    pub row_security_origin: Option<Origin>,
+    pub(crate) row_security_origin: Option<Origin>,
     pub policies: Vec<Policy>,
     pub triggers: Vec<Trigger>,
     pub grants: Grants,
@@ -81,8 +81,12 @@ pub struct Policy {
 
 impl Policy {
     pub fn applies(&self, role: &str, operation: Operation) -> bool {
+        self.covers(operation) && self.roles.iter().any(|it| it == role || it == "public")
+    }
+
+    /// For whichever roles it has.
+    pub(crate) fn covers(&self, operation: Operation) -> bool {
         self.command.is_none_or(|command| command == operation)
-            && self.roles.iter().any(|it| it == role || it == "public")
     }
 
     /// What a new row must satisfy.
@@ -92,7 +96,7 @@ impl Policy {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Timing {
+pub(crate) enum Timing {
     Before,
     After,
     InsteadOf,
@@ -101,11 +105,11 @@ pub enum Timing {
 #[derive(Clone, Debug)]
 pub struct Trigger {
     pub name: String,
-    pub timing: Timing,
+    pub(crate) timing: Timing,
     pub events: Vec<Operation>,
     /// `UPDATE OF` these columns; empty for any.
     pub columns: Vec<String>,
-    pub for_each_row: bool,
+    pub(crate) for_each_row: bool,
     pub when: Option<Expr>,
     pub function: Name,
     pub enabled: bool,

@@ -1,9 +1,9 @@
-use super::wording::{high_if, opened, the_policies, verbs, who};
+use super::lookups::{only_counts, opened};
+use super::wording::{high_if, the_policies, verbs, who};
 use super::{Account, DatabaseRule, Found};
 use crate::database::access::Access;
 use crate::database::hole::{Actor, Hole};
-use crate::database::model::{Operation, Table};
-use crate::database::vocabulary::COUNTER;
+use crate::database::model::Operation;
 use crate::finding::{Confidence, Severity};
 use crate::rule::{Category, Rule};
 
@@ -28,26 +28,19 @@ pub(super) static RULE: DatabaseRule = DatabaseRule {
     explain,
 };
 
-pub(super) const CHANGES: [Operation; 2] = [Operation::Update, Operation::Delete];
-
 fn find(access: Access, found: &mut Found) {
     for table in access.secured_tables() {
-        if let Some((operations, policies)) = opened(&CHANGES, |it| access.openings(table, Actor::Visitor, it)) {
+        if let Some((operations, policies)) =
+            opened(&Operation::CHANGES, |it| access.openings(table, Actor::Visitor, it))
+        {
             found.holes.push(Hole::OpenPolicy { table: table.name.clone(), operations, who: Actor::Visitor, policies });
         }
     }
 }
 
-/// Whether grants leave nothing to update but counts.
-pub(super) fn only_counts(table: &Table, actor: Actor, operations: &[Operation]) -> bool {
-    let mut granted =
-        table.columns.iter().filter(|it| table.grants.allows_column(actor.role(), Operation::Update, &it.name));
-    operations == [Operation::Update] && !table.assumed && granted.all(|column| COUNTER.occur_in(&column.name))
-}
-
 fn explain(access: Access, hole: &Hole) -> Option<Account> {
     let Hole::OpenPolicy { table, operations, who: Actor::Visitor, policies } = hole else { return None };
-    if !operations.iter().any(|operation| CHANGES.contains(operation)) {
+    if !operations.iter().any(|operation| Operation::CHANGES.contains(operation)) {
         return None;
     }
     let is_count = access.schema.tables.get(table).is_some_and(|it| only_counts(it, Actor::Visitor, operations));

@@ -1,4 +1,4 @@
-//! The database rules. Each is one file and one line of [`RULES`].
+//! The database rules. Each is one file and one line of [`RULES`]. No rule's file uses another's.
 
 mod anonymous_writes;
 mod definer_call;
@@ -6,13 +6,16 @@ mod definer_function;
 mod disabled_security;
 mod dynamic_sql;
 mod impersonation;
+mod lookups;
 mod missing_security;
 mod open_bucket;
 mod open_policy;
+mod own_column;
 mod own_entitlement;
 mod own_role;
 mod self_award;
 mod sign_up_role;
+mod unprotected;
 mod user_metadata;
 mod view_bypass;
 mod view_write;
@@ -23,7 +26,7 @@ use super::hole::Hole;
 use super::model::{Origin, Schema};
 use super::ownership::Ownership;
 use super::parse::with_deep_stack;
-use crate::finding::{Confidence, Finding, Severity, Skipped};
+use crate::finding::{Confidence, Finding, Severity, Skipped, sort_for_report};
 use crate::rule::Rule;
 
 static RULES: [&DatabaseRule; 13] = [
@@ -58,7 +61,7 @@ struct Found {
 impl Found {
     fn too_involved(&mut self, what: &str, origin: &Origin) {
         let reason = format!("{what} has too many branches or calls to follow, so only part of it was checked.");
-        let skipped = Skipped { file: origin.location.file.clone(), line: Some(origin.location.line), reason };
+        let skipped = Skipped::at(&origin.location, reason);
         if self.unchecked.last() != Some(&skipped) {
             self.unchecked.push(skipped);
         }
@@ -91,7 +94,7 @@ pub fn check(schema: &Schema, ownership: &Ownership) -> (Vec<Finding>, Vec<Skipp
         }
         RULES.iter().for_each(|rule| (rule.find)(access, &mut found));
         let mut findings: Vec<Finding> = found.holes.into_iter().map(|hole| report(access, hole)).collect();
-        findings.sort_by_cached_key(|it| (std::cmp::Reverse(it.severity), it.location.file.clone(), it.location.line));
+        sort_for_report(&mut findings);
         (findings, found.unchecked)
     })
 }
@@ -112,7 +115,7 @@ fn report(access: Access, hole: Hole) -> Finding {
         confidence: if severity < Severity::High { Confidence::Tentative } else { rule.confidence },
         fix_hint: hint,
         hole: Some(hole),
-        object: Some(object.clone()),
+        object: Some(object),
         ..Finding::new(rule, &identity, origin.location, &origin.text, message)
     }
 }
