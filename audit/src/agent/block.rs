@@ -9,6 +9,8 @@ const MIN_SECTION_BYTES: usize = 300;
 const MAX_TITLE_BYTES: usize = 400;
 const MAX_LINE_BYTES: usize = 1500;
 const MAX_OMITTED_BYTES: usize = 600;
+/// Begins the mark that stands for text which did not fit.
+pub(super) const CUT_MARK: &str = "⟦cut short by";
 
 /// Takes sections, the most important first, until it is full.
 pub(crate) struct Block {
@@ -76,5 +78,5 @@ fn cut(text: &str, limit: usize) -> String {
 }
 
 fn cut_mark(bytes: usize) -> String {
-    format!("⟦cut short by {bytes} bytes⟧")
+    format!("{CUT_MARK} {bytes} bytes⟧")
 }

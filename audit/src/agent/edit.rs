@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use fixseal_project::decode;
 
+use super::block::CUT_MARK;
 use super::view::{MARKER, SECRET, View};
 
 const MAX_LISTED: usize = 8;
@@ -89,8 +90,8 @@ fn hint(shown: &str, search: &str) -> String {
     let agreeing =
         |start: usize| lines[start..].iter().zip(&wanted).take_while(|(it, want)| it.1.contains(&want.1)).count();
     match (0..lines.len()).rev().map(|start| (start, agreeing(start))).max_by_key(|&(_, count)| count) {
-        _ if search.contains("⟦cut short⟧") => {
-            "⟦cut short⟧ is not in the file, so end the search before it".to_owned()
+        _ if search.contains(CUT_MARK) => {
+            format!("{CUT_MARK} N bytes⟧ is not in the file, so end the search before it")
         }
         Some((start, count)) if count > 0 && count == wanted.len() => {
             format!(

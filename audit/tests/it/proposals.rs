@@ -67,6 +67,7 @@ fn a_refusal_says_what_to_change_and_writes_nothing() {
         (edit("app.py", "run(x)", "y"), "edits[0] (app.py): `search` occurs 2 times, at lines 2, 5"),
         (edit("app.py", "def second(x):\n\trun(x)", "y"), "from line 4 differs only in spaces"),
         (edit("app.py", "def second(x):\n    walk(x)", "y"), "from line 4, until its own line 2"),
+        (edit("app.py", "def second(x):\n⟦cut short by 11 bytes⟧", "y"), "end the search before it"),
         (edit("app.py", "", "y"), "`search` is empty"),
         (edit("app.py", "first", "first"), "are the same"),
         (edit("src/app.py", "first", "y"), "did you mean app.py?"),
