@@ -1,5 +1,7 @@
-//! The blocks around a line of source. Indentation tells them well enough in any language.
+//! Finds a line of source and the blocks around it. Indentation tells those well enough in any language.
 
+/// How many lines away code is looked for, in a file that has changed since its scan.
+const MAX_DRIFT: usize = 5000;
 const CONTROL_WORDS: [&str; 15] = [
     "if", "elif", "else", "for", "foreach", "while", "with", "try", "catch", "except", "switch", "match", "case",
     "return", "using",
@@ -35,6 +37,15 @@ pub(crate) fn end(lines: &[&str], header: usize) -> usize {
     let is_outside = |line: &usize| !is_filler(lines[*line]) && indent(lines[*line]) <= indent(lines[header]);
     let outside = (header + 1..lines.len()).find(is_outside);
     outside.map_or(lines.len(), |line| line + usize::from(matches!(lines[line].trim(), "}" | "};" | "});" | "end")))
+}
+
+/// The line, from 0, at which `code` begins, of those nearest to `line`, from 1.
+pub(crate) fn nearest(lines: &[&str], code: &str, line: u32) -> Option<usize> {
+    let wanted = code.lines().map(str::trim).find(|it| !it.is_empty())?;
+    let stated = (line as usize).saturating_sub(1);
+    let around = (0..=lines.len().max(stated).min(MAX_DRIFT))
+        .flat_map(|distance| [stated.checked_sub(distance), Some(stated + distance)]);
+    around.flatten().find(|at| lines.get(*at).is_some_and(|line| line.contains(wanted)))
 }
 
 /// The name of the function around this line.

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 use serde::de::DeserializeOwned;
 
-use super::secrets::compile;
+use super::compile;
 
 /// serde's words, and ours.
 static WORDING: LazyLock<Vec<(Regex, &str)>> = LazyLock::new(|| {

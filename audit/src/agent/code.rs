@@ -7,6 +7,7 @@ use fixseal_project::{RelPath, Settings, Tree};
 use fixseal_runners::{Choices, Setup};
 use fixseal_scanner::Files;
 
+use super::sources::{add_lines, is_test, same_language, searchable, shown};
 use super::{Block, Stage, disarm, uses};
 use crate::{Finding, import, outline};
 
@@ -14,22 +15,6 @@ const WHOLE_FILE_BYTES: usize = 9000;
 const BLOCK_BYTES: usize = 7000;
 const STEP_BYTES: usize = 2500;
 const HEAD_LINES: usize = 40;
-const MAX_FILE_BYTES: u64 = 8 << 20;
-/// A larger file is generated or bundled, and is not searched.
-const MAX_SEARCHED_BYTES: u64 = 256 << 10;
-const SCRIPTS: [&str; 11] = ["js", "jsx", "mjs", "cjs", "ts", "tsx", "mts", "cts", "vue", "svelte", "astro"];
-
-/// Disarmed whole, since a part of a file may not show that it is part of a secret.
-pub(super) fn shown(tree: &Tree, path: &str) -> Option<String> {
-    tree.get(path).filter(|entry| entry.size() <= MAX_FILE_BYTES)?;
-    tree.read_text(path).ok().map(|text| disarm(&text))
-}
-
-pub(super) fn add_lines(block: &mut Block, label: &str, path: &str, lines: &[&str], range: Range<usize>, limit: usize) {
-    let range = range.start.min(lines.len())..range.end.min(lines.len());
-    let title = format!("{label}{path}, lines {} to {} of {}", range.start + 1, range.end, lines.len());
-    block.add(&title, &lines[range].join("\n"), limit);
-}
 
 fn size(lines: &[&str]) -> usize {
     lines.iter().map(|line| line.len() + 1).sum()
@@ -51,7 +36,7 @@ pub(super) fn add_source(block: &mut Block, tree: &Tree, finding: &Finding, stag
         return block.add(path, "This is no file of the project that can be shown.", usize::MAX);
     };
     let lines: Vec<&str> = text.lines().collect();
-    let line = import::nearest(&lines, &disarm(&finding.code), finding.location.line);
+    let line = outline::nearest(&lines, &disarm(&finding.code), finding.location.line);
     let line = line.unwrap_or(finding.location.line.saturating_sub(1) as usize).min(lines.len().saturating_sub(1));
     let main = if text.len() <= WHOLE_FILE_BYTES { 0..lines.len() } else { around(&lines, line, BLOCK_BYTES) };
     add_lines(block, "", path, &lines, main.clone(), WHOLE_FILE_BYTES);
@@ -110,25 +95,4 @@ fn add_example_test(block: &mut Block, tree: &Tree, path: &str) {
     let text = shown(tree, first).unwrap_or_default();
     add_lines(block, "One of the project's tests: ", first, &text.lines().collect::<Vec<_>>(), 0..70, 3000);
     block.add("Its other test files", &others.join("\n"), 700);
-}
-
-pub(super) fn searchable(tree: &Tree) -> impl Iterator<Item = &str> {
-    tree.iter().filter(|(_, entry)| entry.size() <= MAX_SEARCHED_BYTES).map(|(path, _)| path.as_str())
-}
-
-pub(super) fn is_test(path: &str) -> bool {
-    path.split(['/', '.', '_', '-']).any(|word| matches!(word, "test" | "tests" | "spec"))
-}
-
-fn extension(path: &str) -> &str {
-    path.rsplit_once('.').map_or("", |(_, extension)| extension)
-}
-
-fn same_language(path: &str, other: &str) -> bool {
-    extension(path) == extension(other) || [path, other].iter().all(|it| SCRIPTS.contains(&extension(it)))
-}
-
-/// Whether the file is in a language that Supabase has a client for.
-pub(super) fn is_app_source(path: &str) -> bool {
-    SCRIPTS.contains(&extension(path)) || matches!(extension(path), "py" | "dart" | "swift" | "kt" | "html")
 }

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::secrets::compile;
+use super::compile;
 
 const MAX_VALUE_BYTES: usize = 16 << 10;
 const MIN_SECRET_BYTES: usize = 4;

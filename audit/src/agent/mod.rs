@@ -8,6 +8,7 @@ mod block;
 mod code;
 mod context;
 mod database;
+mod definitions;
 mod edit;
 mod feedback;
 mod literals;
@@ -16,10 +17,12 @@ mod next;
 mod places;
 mod propose;
 mod secrets;
+mod sources;
 mod uses;
 mod verdict;
 mod view;
 
+use regex::Regex;
 use serde::Serialize;
 
 pub use answer::parse_answer;
@@ -41,6 +44,10 @@ pub struct Step {
     pub finding: Finding,
     /// What came of the step, and what to do now.
     pub next: String,
+}
+
+fn compile(pattern: &str) -> Regex {
+    Regex::new(pattern).expect("the pattern is a constant")
 }
 
 /// How an agent is recorded.

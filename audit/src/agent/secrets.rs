@@ -5,6 +5,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
+use super::compile;
 use super::literals::{block_at, value_at};
 
 const NAME: &str = r"(?i:pass(?:word|wd|phrase)|pwd|[_-]pass|secret|token|credential|(?:api|private|access|service|role|secret|signing|encryption|auth)[_-]?key)(?i:s|[_-]?(?:key|value|base))?[0-9]*";
@@ -58,10 +59,6 @@ static YAML_BLOCK: LazyLock<Regex> =
 static PRIVATE_KEY: LazyLock<Regex> =
     LazyLock::new(|| compile(r"-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----((?:-?[^-])*)"));
 static KEY_LINE: LazyLock<Regex> = LazyLock::new(|| compile(r"[A-Za-z0-9+/]{24,}=*|[A-Za-z0-9+/]{2,}=+"));
-
-pub(super) fn compile(pattern: &str) -> Regex {
-    Regex::new(pattern).expect("the pattern is a constant")
-}
 
 /// In no order, and they may overlap. None spans lines, so masking keeps the numbers of lines.
 pub(super) fn secrets(text: &str) -> Vec<Range<usize>> {

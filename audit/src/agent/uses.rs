@@ -7,9 +7,8 @@ use std::sync::LazyLock;
 use fixseal_project::Tree;
 use regex::Regex;
 
-use super::Block;
-use super::code::{add_lines, is_test, searchable, shown};
-use super::secrets::compile;
+use super::sources::{add_lines, is_test, searchable, shown};
+use super::{Block, compile};
 
 const MAX_SHOWN: usize = 8;
 const USE_BYTES: usize = 1200;
@@ -81,7 +80,7 @@ fn find<'a>(
     uses
 }
 
-fn add(block: &mut Block, tree: &Tree, title: &str, mut uses: Vec<Use>) {
+fn add(block: &mut Block, tree: &Tree, title: &str, uses: Vec<Use>) {
     if uses.is_empty() {
         return block.add(
             title,
@@ -92,7 +91,7 @@ fn add(block: &mut Block, tree: &Tree, title: &str, mut uses: Vec<Use>) {
     // One of each kind, and then the second of each.
     let mut counts = BTreeMap::<&str, usize>::new();
     let mut ranked: Vec<(usize, Use)> = Vec::new();
-    for place in uses.drain(..) {
+    for place in uses {
         let count = counts.entry(place.kind).or_default();
         *count += 1;
         ranked.push((*count, place));

@@ -7,7 +7,8 @@ use std::sync::LazyLock;
 use regex::Regex;
 use serde_json::Value;
 
-use super::secrets::{compile, secrets};
+use super::compile;
+use super::secrets::secrets;
 use crate::Finding;
 
 pub(super) const SECRET: &str = "⟦secret⟧";

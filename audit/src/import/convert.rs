@@ -7,7 +7,7 @@ use fixseal_scanner::{Finding, Location};
 
 use super::paths::{self, Paths};
 use super::sarif::{Alert, Region, Rule, Rules, Run};
-use super::{FLOW_START, nearest, rating};
+use super::{FLOW_START, rating};
 use crate::{disarm, outline};
 
 const MAX_CODE_LINES: usize = 60;
@@ -106,7 +106,7 @@ fn quoted(region: &Region, lines: &[&str]) -> (usize, usize, String) {
         + 1;
     let snippet = text_of(region.snippet.text.as_deref().unwrap_or_default().trim_end(), 4000);
     let stated = start as usize - 1;
-    let first = if snippet.trim().is_empty() { Some(stated) } else { nearest(lines, &snippet, start as u32) };
+    let first = if snippet.trim().is_empty() { Some(stated) } else { outline::nearest(lines, &snippet, start as u32) };
     match first.filter(|first| *first < lines.len()) {
         Some(first) => {
             let code = &lines[first..lines.len().min(first + count)];

@@ -186,15 +186,6 @@ impl Imported {
     }
 }
 
-/// The line, from 0, at which `code` begins, of those nearest to `line`, from 1.
-pub(crate) fn nearest(lines: &[&str], code: &str, line: u32) -> Option<usize> {
-    let wanted = code.lines().map(str::trim).find(|it| !it.is_empty())?;
-    let stated = (line as usize).saturating_sub(1);
-    let around = (0..=lines.len().max(stated).min(5000))
-        .flat_map(|distance| [stated.checked_sub(distance), Some(stated + distance)]);
-    around.flatten().find(|at| lines.get(*at).is_some_and(|line| line.contains(wanted)))
-}
-
 /// The files and lines, from 0, through which the scanner followed the data.
 pub(crate) fn flow(finding: &Finding) -> impl Iterator<Item = (&str, usize)> {
     let steps = finding.fix_hint.strip_prefix(FLOW_START).unwrap_or_default().split(", ");
