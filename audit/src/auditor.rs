@@ -93,7 +93,9 @@ impl Auditor {
         let mut trials = Vec::new();
         for (scanned, _) in survey.triable() {
             rig.step("Reproducing", &trial::title(&scanned.database));
-            trials.push(trial::run(&*present.files, scanned, &present.settings, &user, rig).await?);
+            let (lab, trial) = trial::open(&*present.files, scanned, &present.settings, &user, rig).await?;
+            lab.close().await?;
+            trials.push(trial);
         }
         if !survey.apps(|_| true).is_empty() {
             let tree = self.whole_tree()?;

@@ -96,8 +96,7 @@ fn withdrawn_schemas(base: &dyn Files, changed: &dyn Files, settings: &ScanSetti
 impl Baseline {
     fn of_tree(tree: &Tree, settings: &ScanSettings, trials: &[Trial]) -> Self {
         let survey = Survey::of(tree, settings);
-        let standing = survey.sightings(trials).into_iter().filter(|sighting| !sighting.is_cleared());
-        let severities = standing.map(|sighting| (sighting.finding.fingerprint, sighting.finding.severity)).collect();
+        let severities = survey.uncleared(trials).into_iter().map(|it| (it.fingerprint, it.severity)).collect();
         Self { severities, skipped: survey.skipped(trials) }
     }
 

@@ -62,7 +62,7 @@ pub struct Finding {
 impl Finding {
     /// One that no store keeps. Evidence makes it reproduced.
     pub fn unrecorded(number: u32, found: fixseal_scanner::Finding, evidence: Option<Evidence>) -> Self {
-        let fixseal_scanner::Location { file, line, end_line, .. } = found.location;
+        let location = Location::of(&found);
         Self {
             id: found.id,
             finding_id: FindingId(number),
@@ -71,7 +71,7 @@ impl Finding {
             severity: found.severity,
             confidence: found.confidence,
             category: found.category,
-            location: Location { file, line, end_line },
+            location,
             object: found.object,
             code: found.code,
             message: found.message,
@@ -104,6 +104,13 @@ pub struct Location {
     pub file: String,
     pub line: u32,
     pub end_line: u32,
+}
+
+impl Location {
+    pub(crate) fn of(found: &fixseal_scanner::Finding) -> Self {
+        let fixseal_scanner::Location { file, line, end_line, .. } = found.location.clone();
+        Self { file, line, end_line }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -168,7 +175,7 @@ pub struct Fix {
     pub shared_with: Vec<FindingId>,
     /// Once verified: the tests that fail without the fix and pass with it.
     pub fixed_tests: Vec<String>,
-    /// Once verified: those of a database test's assertions that pass on both sides.
+    /// Once verified: the tests or assertions in `test` that pass on both sides.
     pub allow_tests: Vec<String>,
     pub caveats: Vec<Caveat>,
     /// Why it is not verified, once a proof has been tried.

@@ -114,10 +114,8 @@ impl Job<'_> {
     fn ask(&self, entry: &Entry, question: String, test: &NewFile) -> Result<()> {
         let saved = format!("{}/{}/{}", proposal::FOLDER, entry.finding_id, test.path.file_name());
         store::save(&self.auditor.project, &saved, test.text.as_bytes())?;
-        // An earlier run may have left its test in the project, and one is enough.
-        let left = entry.decision.as_ref().map(|decision| decision.test.clone()).filter(|it| self.base.contains(it));
-        let decision = Decision { question, test: left.unwrap_or_else(|| test.path.to_string()), saved };
-        self.auditor.store()?.update(|ledger| ledger.leave_to_decide(entry.fingerprint(), decision))
+        let decision = Decision { question, test: test.path.to_string(), saved };
+        self.auditor.store()?.update(|ledger| ledger.leave_to_decide(entry.fingerprint(), decision, self.base))
     }
 
     async fn prove(&self, stack: &Stack, blame_top: bool) -> Result<Held> {

@@ -3,6 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashMap, HashSet};
 
+use fixseal_project::Tree;
 use fixseal_reproducer::{Evidence, Outcome};
 use fixseal_scanner::{Files, Skipped};
 use serde::{Deserialize, Serialize};
@@ -96,10 +97,12 @@ impl Ledger {
     }
 
     /// The question takes the place of a fix that fixseal wrote earlier.
-    pub(crate) fn leave_to_decide(&mut self, name: &str, decision: Decision) -> Result<()> {
+    pub(crate) fn leave_to_decide(&mut self, name: &str, decision: Decision, project: &Tree) -> Result<()> {
         let is_own = self.proposal_of(self.find(name)?).is_some_and(|proposal| proposal.author == AUTHOR);
         let entry = self.find_mut(name)?;
-        entry.decision = Some(decision);
+        // An earlier run may have left its test in the project, and one is enough.
+        let left = entry.decision.take().map(|earlier| earlier.test).filter(|test| project.contains(test));
+        entry.decision = Some(Decision { test: left.unwrap_or(decision.test), ..decision });
         if is_own {
             (entry.proposal, entry.attempt) = (None, None);
         }

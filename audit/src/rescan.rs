@@ -41,7 +41,7 @@ impl Rescan {
         for (was, key) in old.triable() {
             let root = &was.database.root;
             let own: Vec<&Entry> = targets.iter().filter(|it| it.sighting.database.as_ref() == Some(root)).collect();
-            let fixed = new.triable().into_iter().find(|(it, _)| it.database.root == *root);
+            let fixed = new.triable_at(root);
             // The fix of any finding may change a database.
             if own.is_empty() && fixed.is_some_and(|(_, fixed_key)| fixed_key == key) {
                 continue;
@@ -72,10 +72,7 @@ impl Rescan {
     }
 
     pub(crate) fn compare(surveys: [&Survey; 2], targets: &[Entry], trials: &[Trial], settings: &ScanSettings) -> Self {
-        let [old, new] = surveys.map(|survey| {
-            let standing = survey.sightings(trials).into_iter().filter(|sighting| !sighting.is_cleared());
-            standing.map(|sighting| sighting.finding).collect::<Vec<_>>()
-        });
+        let [old, new] = surveys.map(|survey| survey.uncleared(trials));
         let suppressions = Suppressions::of(settings);
         let is_target = |finding: &&Finding| targets.iter().any(|entry| entry.fingerprint() == finding.fingerprint);
         // A finding that has become more severe is a new one.

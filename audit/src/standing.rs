@@ -74,7 +74,7 @@ impl<'a> Standings<'a> {
                 (None, Some(Outcome::Cleared { reason })) if entry.present => cleared.push(Cleared {
                     id: entry.sighting.finding.id.clone(),
                     finding_id: entry.finding_id,
-                    location: location(entry),
+                    location: Location::of(&entry.sighting.finding),
                     object: entry.sighting.finding.object.clone(),
                     reason: reason.clone(),
                 }),
@@ -125,22 +125,7 @@ impl<'a> Standings<'a> {
             Some(Outcome::Observed { evidence }) => (false, Some(evidence.clone())),
             _ => (false, None),
         };
-        let found = entry.sighting.finding.clone();
         Some(Finding {
-            id: found.id,
-            finding_id: entry.finding_id,
-            fingerprint: found.fingerprint,
-            name: found.name,
-            severity: found.severity,
-            confidence: found.confidence,
-            category: found.category,
-            location: location(entry),
-            object: found.object,
-            code: found.code,
-            message: found.message,
-            recommendation: found.recommendation,
-            fix_hint: found.fix_hint,
-            cwe_ids: found.cwe_ids,
             status,
             reproduced,
             review: entry.review.clone(),
@@ -158,10 +143,7 @@ impl<'a> Standings<'a> {
                 None => note(entry).filter(|_| is_in_project),
             },
             database: entry.sighting.database.clone(),
-            baseline_state: None,
-            flow: found.flow,
-            breach: found.breach,
-            hole: found.hole,
+            ..Finding::unrecorded(entry.finding_id.0, entry.sighting.finding.clone(), None)
         })
     }
 
@@ -222,11 +204,6 @@ impl<'a> Standings<'a> {
             }
         })
     }
-}
-
-fn location(entry: &Entry) -> Location {
-    let fixseal_scanner::Location { file, line, end_line, .. } = entry.sighting.finding.location.clone();
-    Location { file, line, end_line }
 }
 
 fn proof_note(entry: &Entry) -> Option<String> {

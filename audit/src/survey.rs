@@ -76,8 +76,7 @@ impl Survey {
     }
 
     fn database_of(&self, finding: &Finding) -> Option<(&ScannedDatabase, Digest)> {
-        let root = finding.breach.as_ref()?.database.as_ref()?;
-        self.triable().into_iter().find(|(it, _)| it.database.root == *root)
+        self.triable_at(finding.breach.as_ref()?.database.as_ref()?)
     }
 
     fn app_trial<'a>(&self, finding: &Finding, trials: &'a [Trial]) -> Option<&'a Trial> {
@@ -88,6 +87,15 @@ impl Survey {
     pub(crate) fn triable(&self) -> Vec<(&ScannedDatabase, Digest)> {
         let all = self.scan.databases.iter().zip(self.keys.iter().copied());
         all.filter(|(scanned, _)| !scanned.database.files.is_empty()).collect()
+    }
+
+    pub(crate) fn triable_at(&self, root: &str) -> Option<(&ScannedDatabase, Digest)> {
+        self.triable().into_iter().find(|(it, _)| it.database.root == root)
+    }
+
+    /// The findings that no trial has disproved.
+    pub(crate) fn uncleared(&self, trials: &[Trial]) -> Vec<Finding> {
+        self.sightings(trials).into_iter().filter(|it| !it.is_cleared()).map(|it| it.finding).collect()
     }
 
     /// Each fingerprint once.

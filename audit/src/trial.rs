@@ -52,18 +52,6 @@ pub(crate) async fn open(
     Ok((lab, Trial { subject: root, key, reproduction, test: None }))
 }
 
-pub(crate) async fn run(
-    files: &dyn Files,
-    scanned: &ScannedDatabase,
-    settings: &ScanSettings,
-    user: &UserSettings,
-    rig: &Rig,
-) -> Result<Trial> {
-    let (lab, trial) = open(files, scanned, settings, user, rig).await?;
-    lab.close().await?;
-    Ok(trial)
-}
-
 /// Only what the lab reads, so that the size of the rest of the project costs nothing.
 pub(crate) fn copy(files: &dyn Files, database: &Database) -> Result<Tree> {
     let entry = |path: &str| {

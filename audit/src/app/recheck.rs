@@ -24,9 +24,7 @@ pub(crate) async fn recheck(
     let touched = new.apps(|it| !is_target(it) && new.key_of(it) != old.key_of(it));
     for app in old.apps(is_target) {
         // The fix may bring a migration. One that removes the database has been refused already.
-        let Some((scanned, _)) =
-            new.triable().into_iter().find(|(it, _)| it.database.root == app.scanned.database.root)
-        else {
+        let Some((scanned, _)) = new.triable_at(&app.scanned.database.root) else {
             continue;
         };
         let others = touched.iter().filter(|it| it.folder == app.folder).flat_map(|it| &it.findings);

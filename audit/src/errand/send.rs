@@ -10,7 +10,7 @@ use crate::proposal::Proposal;
 use crate::repair::Only;
 use crate::survey::Survey;
 use crate::verify::Tested;
-use crate::{Auditor, Decision, FindingId, Report, Result, Rig, trial};
+use crate::{Auditor, FindingId, Report, Result, Rig, trial};
 
 impl Auditor {
     /// Sends only the databases' files, unless an app must be built.
@@ -67,10 +67,7 @@ impl Auditor {
                     ledger.propose(proposal, &[id]);
                     ledger.find_mut(name)?.attempt.clone_from(&entry.attempt);
                 } else if let Some(decision) = &entry.decision {
-                    // An earlier run may have left its test in the project, and one is enough.
-                    let earlier = ledger.find(name)?.decision.as_ref().map(|decision| decision.test.clone());
-                    let test = earlier.filter(|test| base.contains(test)).unwrap_or_else(|| decision.test.clone());
-                    ledger.leave_to_decide(name, Decision { test, ..decision.clone() })?;
+                    ledger.leave_to_decide(name, decision.clone(), &base)?;
                 }
             }
             Ok(ids)
