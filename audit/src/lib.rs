@@ -50,7 +50,7 @@ pub use errand::{Courier, Delivery, Errand};
 pub use error::{Error, Result};
 pub use finding::{Decision, Finding, Fix, Location, Status};
 pub use fixseal_proof::Caveat;
-pub use fixseal_reproducer::{Access, Cell, Evidence, FailedStatement, Role, TableAccess};
+pub use fixseal_reproducer::{Access, Evidence, Role, TableAccess};
 pub use fixseal_scanner::agent::{WrittenSecret, check_rule, rewrite};
 pub use fixseal_scanner::database::model::Operation;
 pub use fixseal_scanner::{Category, Confidence, FlowStep, Rule, Severity, Skipped, rule, rules};
@@ -59,7 +59,7 @@ pub use id::FindingId;
 pub use report::{CategoryScore, Cleared, DatabaseReport, Report, RiskLevel, RiskScore, SeverityTally, Summary};
 pub use rescan::Rescan;
 pub use review::{Review, Tokens};
-pub use rig::{Event, Observer, Rig, Site};
+pub use rig::{Event, Observer, Rig};
 pub use verify::Verification;
 
 /// The bridge runs these steps as tasks of its own.

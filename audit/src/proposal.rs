@@ -17,7 +17,7 @@ pub(crate) struct Draft {
     pub(crate) summary: String,
     /// A hosted model's name, or `agent:NAME`.
     pub(crate) author: String,
-    /// The project as it is.
+    /// The project without the fix, or any earlier try of it.
     pub(crate) base: Tree,
     /// The project with the fix and its test.
     pub(crate) after: Tree,

@@ -1,4 +1,5 @@
-//! One request to a model's endpoint, retried as the official SDKs retry.
+//! One request to a model's endpoint. It is retried as the official SDKs retry, but not after a timeout or at a
+//! spending limit, and not if the wait would be long.
 
 use std::time::Duration;
 
