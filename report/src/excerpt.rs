@@ -6,8 +6,8 @@ use fixseal_audit::Report;
 use fixseal_orchestrator::markdown::{code, escaped, prose};
 use fixseal_orchestrator::{Answer, StoredProof};
 
-use crate::inert::{clipped, inert};
-use crate::markdown::{write_block, write_finding};
+use crate::inert::clipped;
+use crate::markdown::{write_block, write_finding, written};
 use crate::wording;
 
 const MAX_ITEMS: usize = 20;
@@ -17,23 +17,17 @@ const MAX_LOG_CHARS: usize = 10_000;
 
 /// The verdict, the tests behind it, its caveats and its signer.
 pub fn proof_excerpt(title: &str, proof: &StoredProof) -> String {
-    section(|page| write_proof(page, title, proof))
+    written(|page| write_proof(page, title, proof))
 }
 
 /// The findings that the baseline lacks, and what was not checked.
 pub fn findings_excerpt(report: &Report) -> String {
-    section(|page| write_findings(page, report))
+    written(|page| write_findings(page, report))
 }
 
 /// Several lines of anybody's text.
 pub fn log_excerpt(text: &str) -> String {
-    section(|page| write_block(page, "text", &clipped(text, MAX_LOG_CHARS)))
-}
-
-fn section(write: impl FnOnce(&mut String) -> Result) -> String {
-    let mut page = String::new();
-    write(&mut page).expect("writing to a string cannot fail");
-    inert(&page)
+    written(|page| write_block(page, "text", &clipped(text, MAX_LOG_CHARS)))
 }
 
 fn write_proof(page: &mut String, title: &str, proof: &StoredProof) -> Result {

@@ -10,8 +10,12 @@ use crate::matrix::{self, Mark, Matrix, State};
 use crate::wording;
 
 pub fn markdown(report: &Report) -> String {
+    written(|page| write_page(page, report))
+}
+
+pub(crate) fn written(write: impl FnOnce(&mut String) -> Result) -> String {
     let mut page = String::new();
-    write_page(&mut page, report).expect("writing to a string cannot fail");
+    write(&mut page).expect("writing to a string cannot fail");
     // Escaping leaves the characters that are invisible or reorder text.
     inert(&page)
 }
