@@ -157,8 +157,6 @@ pub struct Fix {
     pub summary: String,
     pub migration: NewFile,
     pub test: NewFile,
-    /// Runs just that test, from the top of the project.
-    pub command: String,
 }
 
 /// A file that the project does not have yet.

@@ -72,15 +72,6 @@ impl Workshop {
     }
 }
 
-pub(super) fn command(test: &RelPath) -> String {
-    let path = test.as_str();
-    let is_plain = path.chars().all(|c| c.is_ascii_alphanumeric() || "/._-".contains(c));
-    format!(
-        "supabase test db {}",
-        if is_plain { path.to_owned() } else { format!("'{}'", path.replace('\'', r"'\''")) }
-    )
-}
-
 fn title(finding: &Finding) -> String {
     format!(
         "{} in {}: {}.",
@@ -140,11 +131,5 @@ mod tests {
         ] {
             assert_eq!(version(existing.iter().copied(), now), expected, "{existing:?}");
         }
-    }
-
-    #[test]
-    fn a_path_stays_one_word_of_the_command() {
-        let path = RelPath::new("l'app du café/supabase/tests/a.sql").unwrap();
-        assert_eq!(command(&path), r"supabase test db 'l'\''app du café/supabase/tests/a.sql'");
     }
 }

@@ -138,8 +138,7 @@ impl Workshop {
             let (test, migration) =
                 (self.test_file(finding, &change.sql, &mut tested)?, self.migration_file(finding, &change, now)?);
             self.offered.insert(test.path.clone(), tested);
-            let (summary, command) = (self.summary(&change), files::command(&test.path));
-            return Ok(Remedy::Fix(Fix { summary, migration, test, command }));
+            return Ok(Remedy::Fix(Fix { summary: self.summary(&change), migration, test }));
         }
         let objection = objection.map(|it| format!(" The obvious fix was tried, and {it}.")).unwrap_or_default();
         Ok(Remedy::Decide { question: draft.question + &objection, test: self.test_file(finding, "", &mut tested)? })

@@ -52,7 +52,7 @@ async fn check(text: &str) {
     eprintln!("{}\n{}", fix.migration.text, fix.test.text);
     assert!(fix.test.text.contains("'ALLOW: "));
     tree = fix.test.added_to(&tree);
-    assert_outcomes(&run(&tree, &fix.command).await, TestOutcome::Failed);
+    assert_outcomes(&run(&tree, &format!("supabase test db {}", fix.test.path)).await, TestOutcome::Failed);
 
     let [seed, deny, allow] = [case.seed, case.deny, case.allow].map(Option::unwrap);
     let opinion = format!(
