@@ -7,6 +7,7 @@ mod injection;
 mod leaks;
 mod rows;
 mod scenes;
+mod sign_up;
 mod standing;
 mod view_writes;
 

@@ -1,19 +1,16 @@
-//! Attacks by which users give themselves a role, credits or a plan.
+//! Attacks by which users give themselves a role, credits or a plan in a row of their own.
 
 use fixseal_scanner::database::model::{Name, Operation};
-use serde_json::{Map, Value, json};
 
 use super::Plan;
-use crate::attempt::{Attempt, Caller, Sign};
+use crate::attempt::{Attempt, Caller};
 use crate::bench::Bench;
 use crate::catalogue::conditions;
 use crate::error::Result;
 use crate::session::parse;
-use crate::sql::{constants, distinct, ident, literal};
+use crate::sql::{constants, distinct, ident};
 use crate::vocabulary::{ADMIN, ELEVATED, ORDINARY, ROLE, Words};
-use crate::world::{Person, Row, nested, sign_up_statement};
-
-const NEWCOMER_ID: &str = "0e3c0000-0000-4000-8000-000000000000";
+use crate::world::{Person, Row};
 
 /// Whether less is better in this column, as in `credits_used`.
 pub(crate) fn is_usage(column: &str) -> bool {
@@ -143,64 +140,5 @@ impl Bench {
             attempt.given = self.freeing(row);
         }
         attempt
-    }
-
-    /// Signs up with `value` under `key`, and sees whether a row of `table` gets it.
-    pub(crate) fn signing_up(&self, table: &Name, column: &str, key: &[String], value: &str) -> Attempt {
-        let kind = self.catalogue.column(table, column);
-        let sent = match kind.map(|it| it.category) {
-            Some('B' | 'N') => value.parse::<Value>().unwrap_or(json!(value)),
-            Some('A') => json!([value]),
-            _ => json!(value),
-        };
-        let test = match kind {
-            Some(kind) if "SEBN".contains(kind.category) => format!("{} = {}", ident(column), literal(value)),
-            _ => format!("strpos({}::text, {}) > 0", ident(column), literal(value)),
-        };
-        let sign = Sign::Changes(format!("select {} from {} where {test}", ident(column), table.quoted()));
-        let extra = nested(key, sent).as_object().cloned().unwrap_or_default();
-        self.newcomer(extra, sign).qualified(&format!("with {} set to {value} in {table}", column))
-    }
-
-    pub(crate) fn newcomer(&self, extra: Map<String, Value>, sign: Sign) -> Attempt {
-        let metadata = self.world.sign_up_metadata.clone().into_iter().chain(extra).collect();
-        let mut statement = sign_up_statement(NEWCOMER_ID, "mallory@fixseal.test", &metadata);
-        let mut triggers = self.catalogue.table(&Name::auth_users()).into_iter().flat_map(|users| &users.triggers);
-        if triggers.any(|it| it.events.contains(&Operation::Update)) {
-            // Confirming the address and editing the metadata are updates, which a trigger may wait for.
-            let update = |metadata: &Map<String, Value>, confirmed: &str| {
-                let metadata = literal(&json!(metadata).to_string());
-                format!(
-                    "; update auth.users set raw_user_meta_data = {metadata}, email_confirmed_at = {confirmed} where id = '{NEWCOMER_ID}'"
-                )
-            };
-            statement += &(update(&self.world.sign_up_metadata, "null") + &update(&metadata, "now()"));
-        }
-        Attempt::new(Caller::Newcomer, Operation::Insert, "sign up".to_owned(), statement, sign)
-    }
-
-    pub(super) fn plan_sign_up(&self, table: &Name, column: &str, key: &[String], value: Option<&str>) -> Result<Plan> {
-        let mut prizes = match self.own_row(table, Person::Bob).filter(|_| *table != Name::auth_users()) {
-            Some((row, true)) => self.prizes(&row, column, value)?,
-            _ => Vec::new(),
-        };
-        prizes.retain(|it| !it.starts_with(['{', '[']));
-        if prizes.is_empty() {
-            prizes.push(value.unwrap_or("admin").to_owned());
-        }
-        let attacks: Vec<Attempt> = prizes.iter().take(3).map(|it| self.signing_up(table, column, key, it)).collect();
-        // What everybody gets at sign-up is no prize.
-        let unasked: Vec<Attempt> = attacks.iter().map(|it| self.newcomer(Map::new(), it.sign.clone())).collect();
-        let earned = attacks.into_iter().zip(self.try_all(&unasked)?).filter(|(_, response)| !response.happened());
-        let mut attacks: Vec<Attempt> = earned.map(|(attack, _)| attack.refused_by_any_error()).collect();
-        if let Some(best) = self.successful(attacks.clone())?.into_iter().next() {
-            attacks = vec![best];
-        }
-        let is_listed = self.catalogue.table(table).zip(self.catalogue.column(table, column));
-        let is_listed =
-            is_listed.is_some_and(|(table, it)| it.category == 'B' || !self.catalogue.options(table, it).is_empty());
-        let doubt = (!is_listed || attacks.is_empty())
-            .then(|| format!("{} did not get through, but another value may", prizes[0]));
-        Ok(Plan { attacks, controls: vec![self.newcomer(Map::new(), Sign::Rows)], doubt, may_be_meant: false })
     }
 }

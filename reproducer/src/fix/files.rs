@@ -6,7 +6,8 @@ use fixseal_scanner::database::Layout;
 use jiff::civil::DateTime;
 use jiff::{SignedDuration, Timestamp};
 
-use super::{Change, Expectation, Workshop};
+use super::workshop::Expectation;
+use super::{Change, Workshop};
 use crate::attempt;
 use crate::error::Result;
 use crate::report::NewFile;

@@ -1,4 +1,4 @@
-//! Makes a view obey the policies of the tables under it.
+//! Makes a view obey the policies of the tables under it, or take no writes.
 
 use fixseal_scanner::database::model::Name;
 
@@ -10,6 +10,19 @@ use crate::error::Result;
 use crate::sql::{ident, mentions};
 use crate::vocabulary::SHOWCASE;
 use crate::world::Row;
+
+pub(super) fn draft_read_only(view: &Name, attacks: &[Attempt]) -> Draft {
+    let summary = format!(
+        "Makes {view} read-only for visitors and users. An app that writes through it must now write to its table."
+    );
+    let sql = format!("revoke insert, update, delete on {} from public, anon, authenticated;\n", view.quoted());
+    Draft {
+        changes: vec![Change { summary, sql }],
+        question: format!("Who should be able to write through {view}? Revoke that from the others."),
+        rightful: vec![attacks[0].by(Caller::Server)],
+        ..Draft::default()
+    }
+}
 
 impl Bench {
     /// The attack as the row's owner makes it, once for each thing that it shows her. Nothing of that may be lost.

@@ -4,6 +4,7 @@ mod candidates;
 mod choices;
 mod files;
 mod fixture;
+mod order;
 mod partitions;
 mod pattern;
 mod seed;
