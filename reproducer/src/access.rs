@@ -146,7 +146,7 @@ impl Bench {
         let (table, code) = (self.table_of(row), conditions(&self.table_of(row).policies));
         let writable = |it: &&ColumnType| self.may(who, table, Operation::Update, &it.name);
         let mut columns: Vec<&ColumnType> = self.catalogue.columns(&row.table).filter(writable).collect();
-        let is_tied = |name: &String| row.key.contains(name) || self.catalogue.is_link(table, name);
+        let is_tied = |name: &str| self.is_tied(row, name);
         columns.sort_by_key(|it| {
             let is_guarded = mentions(&code, &it.name) || ROLE.occur_in(&it.name) || ENTITLEMENT.occur_in(&it.name);
             let is_unique = table.keys.iter().any(|key| key.columns.contains(&it.name));

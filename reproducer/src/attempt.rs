@@ -7,6 +7,7 @@ use crate::error::Result;
 use crate::report::Evidence;
 use crate::session::{self, Session};
 use crate::sql::{dollar_quoted, literal};
+use crate::text::clipped;
 use crate::world::Person;
 
 pub(crate) const FUNCTION: &str = include_str!("attempt.sql");
@@ -147,16 +148,12 @@ impl Attempt {
 
     pub(crate) fn evidence(&self, answer: &str) -> Evidence {
         let who = self.who.name();
-        let mut returned: String = answer.chars().take(EVIDENCE_CHARACTERS).collect();
-        if returned.len() < answer.len() {
-            returned.push('…');
-        }
         Evidence {
             who: who.to_owned(),
             summary: format!("{}{} could {}.", who[..1].to_uppercase(), &who[1..], self.aim),
             given: self.scene(),
             statement: self.statement.clone(),
-            returned,
+            returned: clipped(answer, EVIDENCE_CHARACTERS),
         }
     }
 }

@@ -88,6 +88,11 @@ impl Bench {
         &self.catalogue.schema.tables[&row.table]
     }
 
+    /// Whether the column names the row, or refers to a user or to another row.
+    pub(crate) fn is_tied(&self, row: &Row, column: &str) -> bool {
+        row.key.iter().any(|it| it == column) || self.catalogue.is_link(self.table_of(row), column)
+    }
+
     pub(crate) fn any_succeeds(&self, attempts: &[Attempt]) -> Result<bool> {
         Ok(self.try_all(attempts)?.iter().any(Response::happened))
     }

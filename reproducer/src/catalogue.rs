@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use fixseal_project::ScanSettings;
 use fixseal_scanner::Skipped;
-use fixseal_scanner::database::model::{ForeignKey, Function, Name, Policy, Schema, Table};
+use fixseal_scanner::database::model::{ForeignKey, Function, Name, Policy, Schema, Step, Table, Write};
 use fixseal_scanner::database::{Belonging, Owner, Ownership, SchemaBuilder};
 use serde::Deserialize;
 
@@ -123,6 +123,11 @@ impl Catalogue {
             .filter(|table| !["auth", "storage", "realtime"].contains(&table.name.schema.as_str()))
     }
 
+    /// Whether the API serves the table, or its policies show that users reach it.
+    pub(crate) fn is_for_users(&self, table: &Table) -> bool {
+        self.schema.exposed.contains(&table.name.schema) || !table.policies.is_empty()
+    }
+
     pub(crate) fn belonging(&self, table: &Name) -> &Belonging {
         self.ownership.table(table)
     }
@@ -225,6 +230,12 @@ impl Catalogue {
         let listed = lists.filter(|_| column.category == 'S').flat_map(|text| constants(text));
         distinct(column.labels.iter().cloned().chain(listed))
     }
+}
+
+/// The inserts, updates and deletes in the function's own body, however deep.
+pub(crate) fn writes_of(function: &Function) -> Vec<&Write> {
+    let steps = Step::flatten(function.body.as_deref().unwrap_or_default());
+    steps.into_iter().filter_map(|step| if let Step::Write(write) = step { Some(write) } else { None }).collect()
 }
 
 /// Both expressions of each policy.

@@ -17,6 +17,7 @@ mod report;
 mod session;
 mod sql;
 mod survey;
+mod text;
 mod vocabulary;
 mod world;
 

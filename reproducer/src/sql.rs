@@ -9,6 +9,11 @@ pub(crate) fn literal(text: &str) -> String {
     format!("'{}'", text.replace('\'', "''"))
 }
 
+/// With commas between them.
+pub(crate) fn literals<'a>(texts: impl IntoIterator<Item = &'a String>) -> String {
+    joined(texts.into_iter().map(|text| literal(text)), ", ")
+}
+
 pub(crate) fn value(text: Option<&str>) -> String {
     text.map_or_else(|| "null".to_owned(), literal)
 }

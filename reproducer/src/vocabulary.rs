@@ -46,3 +46,8 @@ pub(crate) const SHOWCASE: Words = Words("public directory leaderboard ranking f
 pub(crate) const INVITATION: Words = Words("invite invitation");
 /// A column that records who last touched a row, and gives them no right to it.
 pub(crate) const STAMP: Words = Words("updated modified deleted edited blocked reported");
+
+/// Whether the name speaks of a role, credits or a plan.
+pub(crate) fn names_standing(name: &str) -> bool {
+    [ROLE, ADMIN, ENTITLEMENT].iter().any(|words| words.occur_in(name))
+}

@@ -8,6 +8,7 @@ use super::scenario::Scenario;
 use super::script::{self, DID_NOT_WORK, GOT_THROUGH};
 use super::{AppTest, Maturity, Plan, Probe};
 use crate::report::{Evidence, Outcome};
+use crate::text::clipped;
 
 const ANSWER_CHARS: usize = 400;
 
@@ -127,8 +128,7 @@ fn asserted(message: &str, start: &str) -> Option<String> {
 }
 
 fn short(text: &str) -> String {
-    let line = text.lines().next().unwrap_or_default();
-    line.chars().take(ANSWER_CHARS).chain(line.chars().nth(ANSWER_CHARS).map(|_| '…')).collect()
+    clipped(text.lines().next().unwrap_or_default(), ANSWER_CHARS)
 }
 
 #[cfg(test)]

@@ -69,12 +69,10 @@ impl Bench {
         Ok(scene)
     }
 
-    /// Neither names the row nor refers to another.
+    /// Whether the column is not tied, and no other row refers to it.
     pub(super) fn is_plain(&self, row: &Row, column: &str) -> bool {
         let is_referred_to = |it: &(_, ForeignKey)| it.1.references.iter().any(|it| it == column);
-        !row.key.iter().any(|it| it == column)
-            && !self.catalogue.is_link(self.table_of(row), column)
-            && !self.catalogue.children(&row.table).iter().any(is_referred_to)
+        !self.is_tied(row, column) && !self.catalogue.children(&row.table).iter().any(is_referred_to)
     }
 
     /// Whether the column can take the value.

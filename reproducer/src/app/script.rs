@@ -9,6 +9,7 @@ use super::Plan;
 use super::request::Call;
 use super::scenario::{Deed, Guise, Scenario, Sign};
 use crate::sql::{joined, literal};
+use crate::text::numbered;
 use crate::world::Person;
 
 /// Starts the message of a DENY test's own assertion, and so tells it from a test that broke.
@@ -37,8 +38,7 @@ pub(super) fn test_path(plan: &Plan, tree: &Tree) -> String {
     let words = place.split(|it: char| !it.is_ascii_alphanumeric()).filter(|it| !it.is_empty());
     let name: String = joined(words, "-").to_lowercase().chars().take(60).collect();
     let stem = format!("{name}-{}", &finding.fingerprint[..6]);
-    let names = (1..).map(|number| if number == 1 { stem.clone() } else { format!("{stem}-{number}") });
-    let mut paths = names.map(|name| app_test_path(entry.map_or("", |it| &it.app), &name));
+    let mut paths = numbered(&stem, '-').map(|name| app_test_path(entry.map_or("", |it| &it.app), &name));
     paths.find(|path| !tree.contains(path)).unwrap_or_default()
 }
 

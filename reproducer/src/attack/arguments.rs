@@ -69,8 +69,7 @@ impl Bench {
             else {
                 continue;
             };
-            let is_content =
-                !is_id && !row.key.contains(&column.name) && !self.catalogue.is_link(self.table_of(row), &column.name);
+            let is_content = !is_id && !self.is_tied(row, &column.name);
             if is_content
                 && errand.operation == Operation::Update
                 && let Some(other) = self.other_value(row, column)?

@@ -47,7 +47,7 @@ impl Bench {
         for row in [row].into_iter().chain(others.filter_map(|table| self.world.target(&table.name))) {
             let table = self.table_of(row);
             let is_state = |it: &&ColumnType| {
-                let is_tied = row.key.contains(&it.name) || self.catalogue.is_link(table, &it.name);
+                let is_tied = self.is_tied(row, &it.name);
                 let is_switch = [SHOWN, HIDDEN, LINK, ROLE].iter().any(|words| words.occur_in(&it.name));
                 names.contains(&it.name.to_lowercase()) && !is_tied && !is_switch && row.bucket().is_none()
             };

@@ -30,9 +30,7 @@ impl Bench {
         let aim = |verb: &str| format!("{verb} {} through {view}", self.describe(Caller::BOB, row));
         let mut requests = Vec::new();
         if operations.contains(&Operation::Update) {
-            let is_tied =
-                |name: &str| row.key.iter().any(|it| it == name) || self.catalogue.is_link(self.table_of(row), name);
-            for (shown, behind) in columns.iter().filter(|(_, behind)| !is_tied(behind)).take(3) {
+            for (shown, behind) in columns.iter().filter(|(_, behind)| !self.is_tied(row, behind)).take(3) {
                 let Some(column) = self.catalogue.column(table, behind) else { continue };
                 let Some(value) = self.other_value(row, column)? else { continue };
                 let (statement, sign) = (seen.update(shown, Some(&value)), Sign::Changes(row.select(&ident(behind))));

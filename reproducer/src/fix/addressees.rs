@@ -4,7 +4,6 @@ use fixseal_scanner::database::model::{Operation, Policy, Table};
 
 use super::conditions::Writer;
 use super::reach::Grant;
-
 use super::rights::Right;
 use super::rosters::Level;
 use crate::catalogue::Catalogue;

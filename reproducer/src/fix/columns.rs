@@ -6,7 +6,7 @@
 use fixseal_scanner::database::Owner;
 use fixseal_scanner::database::model::{Name, Operation, Policy, Table};
 
-use super::conditions::{Writer, all_of, any_of};
+use super::conditions::{Writer, all_of, any_of, is_among};
 use super::fellows::sets;
 use super::policy_text::policy_name;
 use super::{Change, Draft};
@@ -15,7 +15,7 @@ use crate::attempt::{Attempt, Caller, Sign};
 use crate::bench::Bench;
 use crate::catalogue::{ColumnType, conditions};
 use crate::error::Result;
-use crate::sql::{distinct, ident, joined, literal, mentions};
+use crate::sql::{distinct, ident, joined, literal, literals, mentions};
 use crate::vocabulary::{ELEVATED, ORDINARY, PARTY};
 use crate::world::{Person, Row, constant_default};
 
@@ -91,12 +91,11 @@ impl Bench {
         let (table, name) = (self.table_of(row), ident(&column.name));
         let declared = table.column(&column.name);
         let options = self.catalogue.options(table, column);
-        let list = |values: &[String]| joined(values.iter().map(|it| literal(it)), ", ");
         let mut guard = Guard::fixed(&column.name);
         let mut sides: Vec<String> =
             options.iter().filter(|it| PARTY.occur_in(it) && !ELEVATED.occur_in(it)).cloned().collect();
         if sides.len() > 1 && self.catalogue.belonging(&row.table).membership.is_none() {
-            guard.gains += &format!(" and (new.{name} in ({})) is not true", list(&sides));
+            guard.gains += &format!(" and (new.{name} in ({})) is not true", literals(&sides));
         } else {
             sides.clear();
         }
@@ -104,11 +103,7 @@ impl Bench {
         let ordinary =
             options.iter().filter(|it| default.is_none() && ORDINARY.occur_in(it) && !ELEVATED.occur_in(it)).cloned();
         let allowed = distinct(default.iter().cloned().chain(ordinary).chain(sides));
-        let listed = match &allowed[..] {
-            [] => None,
-            [only] => Some(format!("{name} = {}", literal(only))),
-            _ => Some(format!("{name} in ({})", list(&allowed))),
-        };
+        let listed = (!allowed.is_empty()).then(|| is_among(&name, &allowed));
         let empty = declared
             .is_some_and(|it| !it.not_null && (it.default.is_none() || listed.is_none()))
             .then(|| format!("{name} is null"));

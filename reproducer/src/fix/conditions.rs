@@ -4,7 +4,8 @@ use fixseal_scanner::database::model::Name;
 
 use crate::bench::Bench;
 use crate::catalogue::{Catalogue, Routine};
-use crate::sql::{distinct, dollar_quoted, ident, is_blank, joined, literal, split_at_top, tokens};
+use crate::sql::{distinct, dollar_quoted, ident, is_blank, joined, literal, literals, split_at_top, tokens};
+use crate::text::numbered;
 
 /// Writes conditions, and collects the helper functions that they call.
 pub(super) struct Writer<'a> {
@@ -79,9 +80,8 @@ impl Writer<'_> {
             .take(56)
             .map(|c| if c.is_ascii_alphanumeric() { c.to_ascii_lowercase() } else { '_' })
             .collect();
-        let names = (1..)
-            .map(|number| Name::new(schema, &if number == 1 { wanted.clone() } else { format!("{wanted}_{number}") }));
-        names.into_iter().find(|name| !self.catalogue.schema.functions.contains_key(name)).unwrap_or_default()
+        let mut names = numbered(&wanted, '_').map(|name| Name::new(schema, &name));
+        names.find(|name| !self.catalogue.schema.functions.contains_key(name)).unwrap_or_default()
     }
 
     /// `declaration` is all between the name and the body. Returns the name, quoted.
@@ -132,6 +132,6 @@ pub(super) fn is_among(value: &str, options: &[String]) -> String {
     match options {
         [] => "false".to_owned(),
         [only] => format!("{value} = {}", literal(only)),
-        _ => format!("{value} in ({})", joined(options.iter().map(|it| literal(it)), ", ")),
+        _ => format!("{value} in ({})", literals(options)),
     }
 }

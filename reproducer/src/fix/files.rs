@@ -12,6 +12,7 @@ use crate::attempt;
 use crate::error::Result;
 use crate::report::NewFile;
 use crate::sql::{comment, joined, literal};
+use crate::text::numbered;
 
 const VERSION: &str = "%Y%m%d%H%M%S";
 
@@ -66,9 +67,8 @@ impl Workshop {
             self.bench.with_stable_ids(body)?,
         );
         let stem = format!("{}/fixseal_{}", self.database.tests_folder(), slug(finding));
-        let paths = (1..)
-            .map(|number| if number == 1 { format!("{stem}.test.sql") } else { format!("{stem}_{number}.test.sql") });
-        let path = paths.into_iter().find(|path| !self.tree.contains(path)).unwrap_or_default();
+        let mut paths = numbered(&stem, '_').map(|name| format!("{name}.test.sql"));
+        let path = paths.find(|path| !self.tree.contains(path)).unwrap_or_default();
         Ok(NewFile { path: RelPath::new(&path)?, text })
     }
 }

@@ -1,7 +1,7 @@
 //! Makes a security definer function ask who is calling.
 
 use fixseal_project::Tree;
-use fixseal_scanner::database::model::{Function, Name, Operation, Step};
+use fixseal_scanner::database::model::{Function, Name, Operation};
 
 use super::conditions::{all_of, any_of};
 use super::guarded_body::guarded;
@@ -10,9 +10,10 @@ use super::standing::mentions_admins;
 use super::{Change, Draft};
 use crate::attempt::{Attempt, Caller};
 use crate::bench::Bench;
+use crate::catalogue::writes_of;
 use crate::error::Result;
 use crate::sql::{ident, mentions};
-use crate::vocabulary::{ADMIN, ENTITLEMENT, ROLE, SHOWCASE, Words};
+use crate::vocabulary::{ADMIN, SHOWCASE, Words, names_standing};
 
 const SPENDS: Words =
     Words("spend use deduct consume charge debit withdraw transfer decrement redeem send cancel pay tip");
@@ -42,11 +43,6 @@ pub(super) fn counts_absence(code: &str) -> bool {
 }
 
 impl Bench {
-    pub(super) fn writes(&self, function: &Function, table: &Name, operation: Operation) -> bool {
-        let steps = Step::flatten(function.body.as_deref().unwrap_or_default());
-        steps.iter().any(|it| matches!(it, Step::Write(write) if write.table == *table && write.operation == operation))
-    }
-
     /// Whether a function that reads is there to tell its caller about other people's rows: that a slot is taken,
     /// who has an address, what a room's bookings are. To show it only the caller's would make it answer wrongly.
     fn answers_for_others(&self, function: &Function, body: &str, table: &Name, column: Option<&str>) -> bool {
@@ -92,12 +88,9 @@ impl Bench {
             ),
         };
 
-        let steps = Step::flatten(function.body.as_deref().unwrap_or_default());
-        let writes: Vec<_> =
-            steps.iter().filter_map(|it| if let Step::Write(it) = it { Some(it) } else { None }).collect();
-        let is_standing = |name: &str| [ROLE, ADMIN, ENTITLEMENT].iter().any(|it| it.occur_in(name));
+        let writes = writes_of(function);
         let bestows = !SPENDS.occur_in(&name.name)
-            && writes.iter().any(|it| it.columns.iter().any(|it| is_standing(it)) || is_standing(&name.name));
+            && writes.iter().any(|it| it.columns.iter().any(|it| names_standing(it)) || names_standing(&name.name));
         let is_for_admins = ADMIN.occur_in(&name.name) || Words("ban suspend").occur_in(&name.name);
         let is_for_everybodys = picked.is_none() && Words("all").occur_in(&name.name);
         // Admins keep the function only if the table's own policies give them as much.

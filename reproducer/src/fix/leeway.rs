@@ -14,7 +14,7 @@ use crate::attempt::{Attempt, Caller};
 use crate::bench::Bench;
 use crate::error::Result;
 use crate::report::{Abilities, Access, Leeway, Remedy};
-use crate::vocabulary::{ADMIN, ENTITLEMENT, ROLE};
+use crate::vocabulary::names_standing;
 
 /// What is known of one hole.
 struct Closing<'a> {
@@ -131,8 +131,7 @@ impl Bench {
                 && probe.table.as_ref().is_some_and(|it| self.catalogue.dependents(object).contains(it));
         }
         let (is_owners, belonging) = (!is_stranger && self.is_owned(object), self.catalogue.belonging(object));
-        let is_standing =
-            belonging.membership.is_some() || [ROLE, ADMIN, ENTITLEMENT].iter().any(|it| it.occur_in(&object.name));
+        let is_standing = belonging.membership.is_some() || names_standing(&object.name);
         match (probe.party, probe.operation, hole) {
             (Party::Server | Party::Newcomer, ..) => false,
             (_, Operation::Select, _) if is_owners => false,

@@ -7,7 +7,7 @@ use super::conditions::{Writer, all_of, any_of, indented, is_among};
 use super::relations::{ASSIGNEE, Tie};
 use super::rights::Right;
 use crate::catalogue::Catalogue;
-use crate::sql::{distinct, ident, joined, literal};
+use crate::sql::{distinct, ident, literals};
 use crate::vocabulary::{LINK, Words};
 
 impl Catalogue {
@@ -94,7 +94,7 @@ impl Writer<'_> {
             |name: &&String| Words("updated modified").occur_in(name) || catalogue.column(&table.name, name).is_none();
         for grant in grants.iter().filter(|it| !it.columns.is_empty()) {
             let automatic = table.columns.iter().map(|it| &it.name).filter(is_automatic);
-            let kept = format!("array[{}]", joined(grant.columns.iter().chain(automatic).map(|it| literal(it)), ", "));
+            let kept = format!("array[{}]", literals(grant.columns.iter().chain(automatic)));
             let first = ident(&grant.columns[0]);
             let other_value = (!grant.values.is_empty()).then(|| {
                 format!(

@@ -65,6 +65,15 @@ impl Bench {
         }
     }
 
+    /// An owner must go on reading the row. Where rows are nobody's, signing in must not let the attacks through.
+    pub(super) fn expect_of_users(&self, draft: &mut Draft, row: &Row, attacks: &[Attempt]) {
+        if self.is_owned(&row.table) {
+            draft.rightful.push(self.reading(Caller::User(row.owner), row));
+        } else {
+            draft.forbidden.extend(attacks.iter().map(|it| it.by(Caller::BOB)));
+        }
+    }
+
     pub(super) fn draft_narrowing(&self, name: &Name, blamed: &[String], attacks: &[Attempt]) -> Result<Draft> {
         let Some(row) = self.world.target(name) else { return Ok(Draft::default()) };
         let (table, owned) = (self.table_of(row), self.is_owned(name));
@@ -98,11 +107,7 @@ impl Bench {
         if self.is_open_by_design(name, Operation::Insert, attacks) && FORM.occur_in(&name.name) {
             draft.rightful.extend(self.accesses(&Caller::STRANGERS, row, &[Operation::Insert])?);
         }
-        if owned {
-            draft.rightful.push(self.reading(Caller::User(row.owner), row));
-        } else {
-            draft.forbidden.extend(attacks.iter().map(|it| it.by(Caller::BOB)));
-        }
+        self.expect_of_users(&mut draft, row, attacks);
 
         let mut rights = Vec::new();
         for mut writer in self.writers() {

@@ -4,6 +4,7 @@ use fixseal_scanner::database::model::{Operation, Policy, Sql, Table};
 
 use super::conditions::all_of;
 use crate::sql::{ident, joined};
+use crate::text::numbered;
 
 /// The further condition for each operation, in the order of `Operation::ALL`. `true` leaves it as it is.
 pub(super) type Rights = [String; 4];
@@ -43,9 +44,9 @@ pub(super) fn narrowed(table: &Table, policy: &Policy, rights: &Rights) -> Strin
 pub(super) fn policy_name(table: &Table, stem: &str, ending: &str) -> String {
     let stem = &stem[..stem.floor_char_boundary(48)];
     let ending = if ending.is_empty() { String::new() } else { format!(" ({ending})") };
-    let names =
-        (1..).map(|number| if number == 1 { format!("{stem}{ending}") } else { format!("{stem}{ending} {number}") });
-    ident(&names.into_iter().find(|name| table.policy(name).is_none()).unwrap_or_default())
+    let wanted = format!("{stem}{ending}");
+    let mut names = numbered(&wanted, ' ');
+    ident(&names.find(|name| table.policy(name).is_none()).unwrap_or_default())
 }
 
 pub(super) fn listed(policies: &[&Policy]) -> String {

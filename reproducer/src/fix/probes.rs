@@ -122,7 +122,7 @@ impl Bench {
         let (mut probes, schema) = (Vec::new(), &self.catalogue.schema);
         for table in self.catalogue.own_tables() {
             let row = self.world.target(&table.name);
-            if schema.exposed.contains(&table.name.schema) || !table.policies.is_empty() {
+            if self.catalogue.is_for_users(table) {
                 probes.extend(row.map(|row| self.row_probes(row)).transpose()?.into_iter().flatten());
                 probes.extend(self.policy_probes(table, row.is_some()));
             }

@@ -9,7 +9,7 @@ use crate::attempt::Sign;
 use crate::bench::Bench;
 use crate::catalogue::conditions;
 use crate::error::Result;
-use crate::sql::{constants, joined, literal, mentions};
+use crate::sql::{constants, joined, literal, literals, mentions};
 use crate::vocabulary::{ADMIN, ELEVATED, ENTITLEMENT, Words};
 
 impl Bench {
@@ -43,9 +43,7 @@ impl Bench {
             joined(key.iter().map(|it| format!(r"\s*(?:::jsonb?\s*)?->>?\s*{}", regex::escape(&literal(it)))), "");
         let read =
             Regex::new(&format!(r#"(?i)(?:\([\w."]+(?:::jsonb?)?\)|[\w."]+)({steps})"#)).expect("the keys are escaped");
-        let listing = |found: &Captures| {
-            format!("(case when {0} in ({1}) then {0} end)", &found[0], joined(free.iter().map(|it| literal(it)), ", "))
-        };
+        let listing = |found: &Captures| format!("(case when {0} in ({1}) then {0} end)", &found[0], literals(&free));
         let moving = |found: &Captures| format!("new.raw_app_meta_data{}", &found[1]);
         let reached = self.catalogue.with_definitions(&function.quoted());
         let routines =

@@ -5,7 +5,7 @@ use fixseal_scanner::database::model::{Expr, Operation, Policy, Table};
 
 use super::conditions::Writer;
 use crate::catalogue::{Catalogue, conditions};
-use crate::sql::{asks_who, constants, ident, joined, literal, names_in};
+use crate::sql::{asks_who, constants, ident, literals, names_in};
 use crate::vocabulary::{ADMIN, PROFILE, ROLE, Words};
 
 /// Whether the policy's condition lets in the admins of the whole app, as opposed to those of one tenant.
@@ -71,7 +71,7 @@ impl Writer<'_> {
             match column.category {
                 'B' if fits(&column.name) && Words("is").occur_in(&column.name) => Some(ident(&column.name)),
                 'S' | 'E' if ROLE.occur_in(&column.name) && !options.is_empty() => {
-                    Some(format!("{} in ({})", ident(&column.name), joined(options.iter().map(|it| literal(it)), ", ")))
+                    Some(format!("{} in ({})", ident(&column.name), literals(&options)))
                 }
                 _ => None,
             }

@@ -13,7 +13,7 @@ use crate::attempt::{Attempt, Caller, Response};
 use crate::bench::Bench;
 use crate::error::Result;
 use crate::sql::ident;
-use crate::vocabulary::{ADMIN, ENTITLEMENT, FORM, INTERNAL, ROLE, SECRET, Words};
+use crate::vocabulary::{FORM, INTERNAL, SECRET, Words, names_standing};
 use crate::world::Row;
 
 const GRANTED: Words = Words("role permission admin subscription entitlement credit wallet balance audit");
@@ -62,11 +62,7 @@ impl Bench {
         if is_open(Operation::Insert) {
             draft.rightful.extend(self.accesses(&Caller::STRANGERS, row, &[Operation::Insert])?);
         }
-        if owned {
-            draft.rightful.push(self.reading(Caller::User(row.owner), row));
-        } else {
-            draft.forbidden.extend(attacks.iter().map(|it| it.by(Caller::BOB)));
-        }
+        self.expect_of_users(&mut draft, row, attacks);
         if owned && !is_granted && catalogue.is_deal(table) {
             draft.question += " Two sides have a say in a row, and the schema does not tell which may add one or change which column.";
             draft.welcome.extend(self.fellow_requests(row).1);
@@ -137,8 +133,7 @@ impl Bench {
     /// The columns that a user who may write a row must still not choose: standing, and the terms of a sale.
     fn guards_of(&self, row: &Row) -> Vec<Guard> {
         let (catalogue, table) = (&self.catalogue, self.table_of(row));
-        let grants =
-            |name: &str| catalogue.is_account(table) && [ROLE, ADMIN, ENTITLEMENT].iter().any(|it| it.occur_in(name));
+        let grants = |name: &str| catalogue.is_account(table) && names_standing(name);
         let mut guards: Vec<Guard> =
             catalogue.columns(&row.table).filter(|it| grants(&it.name)).map(|it| self.guard(row, it)).collect();
         if catalogue.is_sale(&row.table) {

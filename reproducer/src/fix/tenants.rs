@@ -7,6 +7,7 @@ use super::policy_text::{listed, narrowed};
 use super::{Change, Draft};
 use crate::attempt::{Attempt, Caller};
 use crate::bench::Bench;
+use crate::catalogue::writes_of;
 use crate::error::Result;
 use crate::sql::mentions;
 use crate::world::Person;
@@ -50,8 +51,9 @@ impl Bench {
             let admits = self.catalogue.schema.all_functions().any(|it| {
                 let inserts = it.definition.to_lowercase().contains("insert") && mentions(&it.definition, &name.name);
                 let redeems = invitations.is_none_or(|invitations| mentions(&it.definition, &invitations.name));
-                let founds =
-                    members.tenant.as_ref().is_some_and(|(tenants, _)| self.writes(it, tenants, Operation::Insert));
+                let founds = members.tenant.as_ref().is_some_and(|(tenants, _)| {
+                    writes_of(it).iter().any(|write| write.table == *tenants && write.operation == Operation::Insert)
+                });
                 it.security_definer && it.is_callable() && inserts && redeems && !founds
             });
             let is_invited = writer.unsealed().invitee(&roster).is_some();

@@ -2,13 +2,13 @@
 //!
 //! The rules have judged whatever is plainly open. What is left is code that tries to keep strangers out, and fails.
 
-use fixseal_scanner::database::model::{Expr, Function, Name, Operation, Policy, Privilege, Step, Table};
+use fixseal_scanner::database::model::{Expr, Function, Name, Operation, Policy, Privilege, Table};
 use fixseal_scanner::database::{Actor, Audience, Hole, Owner, finding};
 use fixseal_scanner::{Finding, Severity};
 
 use crate::attempt::Caller;
 use crate::bench::Bench;
-use crate::catalogue::conditions;
+use crate::catalogue::{conditions, writes_of};
 use crate::error::Result;
 use crate::report::{Access, Role, TableAccess};
 use crate::sql::{asks_who, constants, mentions, names_in};
@@ -163,10 +163,7 @@ impl Bench {
         if !(function.security_definer && function.is_callable() && is_open && asks_who(&function.definition)) {
             return Ok(None);
         }
-        let steps = Step::flatten(function.body.as_deref().unwrap_or_default());
-        let writes = steps
-            .into_iter()
-            .filter_map(|it| if let Step::Write(it) = it { Some((&it.table, it.operation)) } else { None });
+        let writes = writes_of(function).into_iter().map(|it| (&it.table, it.operation));
         let read = self.catalogue.tables_in(&function.definition).into_iter().filter(|it| self.is_private(&it.name));
         for (table, operation) in
             writes.chain(read.map(|it| (&it.name, Operation::Select))).filter(|(it, _)| self.is_owned(it)).take(3)

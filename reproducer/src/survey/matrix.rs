@@ -1,6 +1,6 @@
 //! Tries each operation on each table as a visitor, another user and the owner.
 
-use fixseal_scanner::database::model::{Name, Operation, Table};
+use fixseal_scanner::database::model::{Name, Operation};
 
 use crate::access::blindly;
 use crate::attempt::{Caller, Response};
@@ -12,12 +12,10 @@ use crate::world::Row;
 const CALLERS: [Caller; 3] = [Caller::Visitor, Caller::BOB, Caller::ALICE];
 
 impl Bench {
-    /// The tables that the API serves or that have policies, then the buckets.
+    /// The tables that are for users, then the buckets.
     pub(super) fn matrix(&self) -> Result<Vec<(Name, TableAccess)>> {
         let mut matrix = Vec::new();
-        let is_for_users =
-            |it: &&Table| self.catalogue.schema.exposed.contains(&it.name.schema) || !it.policies.is_empty();
-        for table in self.catalogue.own_tables().filter(is_for_users) {
+        for table in self.catalogue.own_tables().filter(|it| self.catalogue.is_for_users(it)) {
             matrix.push((table.name.clone(), self.line(&table.name, self.world.target(&table.name))?));
         }
         for file in self.world.files.values() {
