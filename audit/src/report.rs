@@ -114,7 +114,7 @@ impl Report {
     }
 
     /// The same report about some of its findings. What was not read still counts.
-    pub fn narrowed(self, keep: impl Fn(FindingId, &Location) -> bool) -> Self {
+    pub(crate) fn narrowed(self, keep: impl Fn(FindingId, &Location) -> bool) -> Self {
         let Self { mut findings, mut cleared, skipped, fail_on, databases, written, notes, .. } = self;
         findings.retain(|finding| keep(finding.finding_id, &finding.location));
         cleared.retain(|cleared| keep(cleared.finding_id, &cleared.location));
