@@ -6,11 +6,13 @@ use fixseal_scanner::database::Layout;
 use jiff::civil::DateTime;
 use jiff::{SignedDuration, Timestamp};
 
-use super::{Change, Expectation, Workshop};
+use super::workshop::Expectation;
+use super::{Change, Workshop};
 use crate::attempt;
 use crate::error::Result;
 use crate::report::NewFile;
 use crate::sql::{comment, joined, literal};
+use crate::text::numbered;
 
 const VERSION: &str = "%Y%m%d%H%M%S";
 
@@ -65,20 +67,10 @@ impl Workshop {
             self.bench.with_stable_ids(body)?,
         );
         let stem = format!("{}/fixseal_{}", self.database.tests_folder(), slug(finding));
-        let paths = (1..)
-            .map(|number| if number == 1 { format!("{stem}.test.sql") } else { format!("{stem}_{number}.test.sql") });
-        let path = paths.into_iter().find(|path| !self.tree.contains(path)).unwrap_or_default();
+        let mut paths = numbered(&stem, '_').map(|name| format!("{name}.test.sql"));
+        let path = paths.find(|path| !self.tree.contains(path)).unwrap_or_default();
         Ok(NewFile { path: RelPath::new(&path)?, text })
     }
-}
-
-pub(super) fn command(test: &RelPath) -> String {
-    let path = test.as_str();
-    let is_plain = path.chars().all(|c| c.is_ascii_alphanumeric() || "/._-".contains(c));
-    format!(
-        "supabase test db {}",
-        if is_plain { path.to_owned() } else { format!("'{}'", path.replace('\'', r"'\''")) }
-    )
 }
 
 fn title(finding: &Finding) -> String {
@@ -140,11 +132,5 @@ mod tests {
         ] {
             assert_eq!(version(existing.iter().copied(), now), expected, "{existing:?}");
         }
-    }
-
-    #[test]
-    fn a_path_stays_one_word_of_the_command() {
-        let path = RelPath::new("l'app du café/supabase/tests/a.sql").unwrap();
-        assert_eq!(command(&path), r"supabase test db 'l'\''app du café/supabase/tests/a.sql'");
     }
 }
