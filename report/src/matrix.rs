@@ -66,7 +66,7 @@ fn row(report: &Report, database: &DatabaseReport, table: &TableAccess) -> Row {
         finding.active
             && finding.database.as_ref() == Some(&database.root)
             && finding.object.as_ref() == Some(&table.table)
-            && table.bucket.as_ref().is_none_or(|bucket| finding.message.contains(bucket))
+            && table.bucket.as_ref().is_none_or(|bucket| names(&finding.message, bucket))
     });
     let findings: Vec<String> = on_table.map(|finding| finding.finding_id.to_string()).collect();
     let mark = |role, operation| {
@@ -89,4 +89,21 @@ fn row(report: &Report, database: &DatabaseReport, table: &TableAccess) -> Row {
     let name = table.bucket.as_ref().map_or_else(|| table.table.clone(), |bucket| format!("bucket {bucket}"));
     let marks = Role::ALL.map(|role| Operation::ALL.map(|operation| mark(role, operation)));
     Row { name: inert_line(&name), marks, findings, remarks }
+}
+
+/// Whether the bucket's whole name is in the message, and not only as the start or end of another's.
+fn names(message: &str, bucket: &str) -> bool {
+    let in_name = |c: char| c.is_alphanumeric() || "-_".contains(c);
+    message
+        .match_indices(bucket)
+        .any(|(at, _)| !message[..at].ends_with(in_name) && !message[at + bucket.len()..].starts_with(in_name))
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_bucket_does_not_get_the_findings_of_one_whose_name_holds_its_own() {
+        let message = "Anyone can read the bucket `avatars-private`.";
+        assert!(super::names(message, "avatars-private") && !super::names(message, "avatars"));
+    }
 }

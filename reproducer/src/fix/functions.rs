@@ -25,7 +25,10 @@ pub(super) const AVAILABILITY: Words = Words(
     "available availability unavailable free vacant vacancy vacancies taken booked busy occupied occupancy reserved \
      slot capacity conflict overlap exist",
 );
-const SOURCE_FILES: [&str; 10] = ["ts", "tsx", "js", "jsx", "mjs", "vue", "svelte", "py", "dart", "swift"];
+const SOURCE_FILES: [&str; 21] = [
+    "ts", "tsx", "mts", "cts", "js", "jsx", "mjs", "cjs", "vue", "svelte", "astro", "html", "py", "dart", "swift",
+    "kt", "java", "cs", "go", "rb", "rs",
+];
 
 /// Whether the code answers with what is not there, so that a row which is hidden from it changes the answer.
 pub(super) fn counts_absence(code: &str) -> bool {

@@ -77,6 +77,15 @@ fn a_script_that_calls_itself() {
 }
 
 #[test]
+fn a_script_that_doubles_a_value() {
+    for doubled in ["a || a", "concat(a, a)", "format('%s%s', a, a)", "replace(a, 'x', a)"] {
+        let body =
+            format!("declare a text := 'xx'; begin for n in 1..60 loop a := {doubled}; end loop; execute a; end");
+        assert!(scan_sql(&format!("do $$ {body} $$")).skipped().next().is_some(), "{doubled}");
+    }
+}
+
+#[test]
 fn circles_end() {
     let scan = scan_sql(&format!(
         "{SECURED}

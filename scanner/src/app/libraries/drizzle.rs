@@ -137,7 +137,8 @@ fn filters(condition: &Value, own: Option<&Text>, budget: &mut usize) -> Variant
             ))
         };
         match (chain.last_name(), arguments) {
-            ("and" | "or", all) => all.iter().fold(Variants::of([]), |sum, it| sum.and(filters(it, own, budget))),
+            ("or", all) => Variants::any(all.iter().map(|it| filters(it, own, budget))),
+            ("and", all) => all.iter().fold(Variants::of([]), |sum, it| sum.and(filters(it, own, budget))),
             (name @ ("eq" | "inArray" | "arrayContains"), both) => Variants::of(pair(both)).of_lists(name == "inArray"),
             ("sql", [Value::Joined(parts)]) => Variants::of(pair(parts)),
             ("exists", [subquery]) => Variants::of([pairing("", subquery)]),

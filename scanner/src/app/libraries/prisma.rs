@@ -107,7 +107,10 @@ fn filters(condition: &Value, column: &str, budget: &mut usize) -> Variants {
         Value::List(items) if items.is_empty() => Variants::of([pairing(column, &Value::unknown())]),
         Value::Object(object) => object.fields.iter().fold(Variants::of([]), |sum, (key, value)| {
             sum.and(match &**key {
-                "AND" | "OR" if matches!(value, Value::List(_)) => {
+                "OR" if matches!(value, Value::List(_)) => {
+                    Variants::any(value.items().iter().map(|it| filters(it, column, budget)))
+                }
+                "AND" if matches!(value, Value::List(_)) => {
                     value.items().iter().fold(Variants::of([]), |sum, it| sum.and(filters(it, column, budget)))
                 }
                 "AND" | "OR" | "some" | "is" | "equals" | "in" | "has" => {

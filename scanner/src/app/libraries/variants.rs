@@ -53,6 +53,15 @@ impl Variants {
         Self(all)
     }
 
+    /// Alternatives count together, unless the request alone decides one, which opens rows whatever the others say.
+    pub(super) fn any(alternatives: impl Iterator<Item = Self>) -> Self {
+        let is_chosen =
+            |it: &Self| it.terms().next().is_some() && it.terms().all(|term| matches!(term, Term::Input(_)));
+        let (chosen, others): (Vec<_>, Vec<_>) = alternatives.partition(is_chosen);
+        let counted = if chosen.is_empty() { others } else { chosen };
+        counted.into_iter().fold(Self::of([]), Self::and)
+    }
+
     /// Records the query once for each variant and each row that it may write.
     pub(super) fn run(
         self,

@@ -10,6 +10,8 @@ use crate::database::parse::template::{self, Piece};
 
 /// How many rows one query may look at.
 const MAX_ROWS: usize = 2_000_000;
+/// A loop can double a value at each turn.
+const MAX_VALUE_BYTES: usize = 1 << 20;
 
 #[derive(Clone, Debug, PartialEq)]
 pub(super) enum Value {
@@ -37,6 +39,15 @@ impl Value {
         self.text().is_some_and(|text| ["true", "t"].contains(&text.as_str()))
     }
 
+    fn size(&self) -> usize {
+        match self {
+            Value::Null | Value::Bool(_) => 1,
+            Value::Text(text) => 1 + text.len(),
+            Value::List(items) => 1 + items.iter().map(Self::size).sum::<usize>(),
+            Value::Record(row) => 1 + row.iter().map(|(_, value)| value.size()).sum::<usize>(),
+        }
+    }
+
     fn field(&self, name: &str) -> Option<&Value> {
         let Value::Record(row) = self else { return None };
         row.iter().find(|(column, _)| column == name).map(|(_, value)| value)
@@ -62,6 +73,11 @@ pub(super) struct Evaluator<'a> {
 
 impl Evaluator<'_> {
     pub(super) fn value(&self, expr: &Expr, scope: &mut Bindings) -> Option<Value> {
+        self.unbounded_value(expr, scope)
+            .filter(|value| matches!(expr, Expr::Column { .. }) || value.size() <= MAX_VALUE_BYTES)
+    }
+
+    fn unbounded_value(&self, expr: &Expr, scope: &mut Bindings) -> Option<Value> {
         Some(match expr {
             Expr::Null => Value::Null,
             Expr::Bool(truth) => Value::Bool(*truth),
@@ -130,7 +146,10 @@ impl Evaluator<'_> {
             "quote_literal" => quote_string_literal(&first()?),
             "lower" => first()?.to_lowercase(),
             "upper" => first()?.to_uppercase(),
-            "replace" => first()?.replace(&arguments.get(1)?.text()?, &arguments.get(2)?.text()?),
+            "replace" => {
+                let (text, old, new) = (first()?, arguments.get(1)?.text()?, arguments.get(2)?.text()?);
+                (text.matches(&old).count() * new.len() <= MAX_VALUE_BYTES).then(|| text.replace(&old, &new))?
+            }
             "array_length" | "array_upper" | "cardinality" => arguments.first()?.clone().items()?.len().to_string(),
             "array_lower" => "1".to_owned(),
             "current_schema" => "public".to_owned(),
@@ -265,11 +284,10 @@ fn first_column(rows: Vec<Row>) -> Vec<Value> {
 }
 
 fn binary(operator: &str, left: Value, right: Value) -> Option<Value> {
-    const MAX_TEXT_BYTES: usize = 1 << 20;
     let (left, right) = (left.text()?, right.text()?);
     let order = || Some(left.parse::<i64>().ok()?.cmp(&right.parse().ok()?));
     Some(Value::Bool(match operator {
-        "||" => return (left.len() + right.len() < MAX_TEXT_BYTES).then(|| Value::Text(left + &right)),
+        "||" => return Some(Value::Text(left + &right)),
         "=" | "is" => left == right,
         ">" => order()?.is_gt(),
         "<" => order()?.is_lt(),
@@ -284,6 +302,9 @@ fn binary(operator: &str, left: Value, right: Value) -> Option<Value> {
 fn format(template: &str, arguments: &[Value]) -> Option<String> {
     let mut text = String::new();
     for piece in template::pieces(template)? {
+        if text.len() > MAX_VALUE_BYTES {
+            return None;
+        }
         text += &match piece {
             Piece::Text(plain) => plain.to_owned(),
             Piece::Plain(index) => arguments.get(index)?.text()?,

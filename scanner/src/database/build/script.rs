@@ -223,7 +223,8 @@ fn may_change_access(step: &Step) -> bool {
     };
     let sql =
         sql.map(|sql| sql.split_whitespace().collect::<Vec<_>>().join(" ").to_lowercase() + " ").unwrap_or_default();
-    let reshapes =
-        sql.starts_with("alter table") && [" add ", " constraint ", " alter column "].iter().any(|it| sql.contains(it));
+    let reshapes = sql.starts_with("alter table")
+        && [" add ", " constraint ", " alter column "].iter().any(|it| sql.contains(it))
+        && !sql.contains(" row level security");
     !reshapes && !HARMLESS.iter().any(|start| sql.starts_with(start))
 }
