@@ -18,8 +18,6 @@ use crate::{Error, Input, Result, Sandbox};
 
 /// When memory runs out, in the sandbox or on the engine's machine, the kernel is to kill the work first.
 const LAUNCHER: &str = r#"{ echo 1000 >/proc/self/oom_score_adj; } 2>/dev/null; exec "$@""#;
-/// The engine's own code for a command that it could not start.
-const NOT_STARTED: i64 = 126;
 const COMMAND_NOT_FOUND: i64 = 127;
 
 pub struct Exec {
@@ -128,9 +126,9 @@ impl Sandbox {
             sleep(pause).await;
             let state = self.container.engine.docker.inspect_exec(id).await;
             let state = state.map_err(Error::engine("tell how a command ended"))?;
-            match (state.running, state.exit_code, state.pid) {
-                (Some(false), Some(NOT_STARTED), None | Some(0)) => return Err(self.not_started().await),
-                (Some(false), Some(code), _) => return Ok(code),
+            match (state.running, state.exit_code) {
+                (Some(false), Some(code)) if never_started(code, state.pid) => return Err(self.not_started().await),
+                (Some(false), Some(code)) => return Ok(code),
                 _ => {}
             }
         }
@@ -148,6 +146,11 @@ impl Sandbox {
     }
 }
 
+/// The engine makes a code up for a command that it could not start: 126, or since Engine 28 also 127 or 128.
+fn never_started(code: i64, pid: Option<i64>) -> bool {
+    matches!((code, pid), (126..=128, None | Some(0)))
+}
+
 /// Fails only if the input cannot be made: a command is free to end without reading it.
 async fn send(input: Option<Input>, mut stdin: Pin<Box<dyn AsyncWrite + Send>>) -> std::io::Result<()> {
     let Some(input) = input else { return Ok(()) };
@@ -160,4 +163,16 @@ async fn send(input: Option<Input>, mut stdin: Pin<Box<dyn AsyncWrite + Send>>) 
     production.finish().await?;
     let _ = stdin.shutdown().await;
     Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_code_that_the_engine_made_up_is_told_from_a_commands_own() {
+        for code in [126, 127, 128] {
+            assert_eq!([None, Some(0), Some(4321)].map(|pid| never_started(code, pid)), [true, true, false], "{code}");
+        }
+    }
 }
