@@ -5,7 +5,9 @@ use std::io::{self, Seek, Write};
 use std::time::Duration;
 
 use fixseal_project::Tree;
-use fixseal_sandbox::{Engine, Exec, Exit, Image, Input, Limits, Log, Network, Progress, Sandbox, Spec, Stream};
+use fixseal_sandbox::{
+    Engine, Exec, Exit, Image, Input, Limits, Log, Network, PROXY_VARIABLES, Progress, Sandbox, Spec, Stream,
+};
 
 use crate::lines::Lines;
 use crate::recipe::{Recipe, STEP_SCRIPT};
@@ -17,7 +19,6 @@ const MTIME: u64 = 1_600_000_000;
 const LOG_BYTES: usize = 64 << 10;
 const LOG_LINES: usize = 30;
 const LONGEST_SURVEY: usize = 1 << 20;
-const PROXIES: [&str; 6] = ["HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY", "http_proxy", "https_proxy", "no_proxy"];
 const NETWORK_ERRORS: [&str; 9] = [
     "failure in name resolution",
     "network is unreachable",
@@ -41,7 +42,7 @@ pub(crate) struct Steps<'a> {
 
 struct Job<'a> {
     label: &'static str,
-    online: bool,
+    network: Network,
     variables: Variables,
     sees: &'a Tree,
     script: &'a str,
@@ -56,8 +57,14 @@ impl Steps<'_> {
         if let Some(survey) = &install.survey {
             let variables = workspace::variables(&[&install.variables, project_variables]);
             let (sees, script) = (&survey.sees, survey.script.as_str());
-            let job =
-                Job { label: "Reading the requirements", online: false, variables, sees, script, project_install: "" };
+            let job = Job {
+                label: "Reading the requirements",
+                network: Network::None,
+                variables,
+                sees,
+                script,
+                project_install: "",
+            };
             let (sandbox, answer) = self.carry_out(&job, &shipped, None).await?;
             sandbox.remove().await?;
             put(&mut shipped, "survey", answer);
@@ -65,17 +72,20 @@ impl Steps<'_> {
         let mut deps = None;
         for (index, step) in install.steps.iter().enumerate() {
             let mut shipped = shipped.clone();
-            let (label, online, variables) = match step.kind {
+            let (label, network, variables) = match step.kind {
                 StepKind::Download => {
                     let mut variables = workspace::variables(&[&install.variables, &self.user_variables()]);
                     self.secrets.hand_over(install.registry_variables, &mut variables, &mut shipped)?;
-                    ("Downloading dependencies", true, variables)
+                    ("Downloading dependencies", Network::Download, variables)
                 }
-                StepKind::Install => ("Installing dependencies", self.recipe.online, self.install_variables()),
+                StepKind::Install => {
+                    let network = if self.recipe.online { Network::Install } else { Network::None };
+                    ("Installing dependencies", network, self.install_variables())
+                }
             };
             let project_install =
                 if index + 1 == install.steps.len() { self.recipe.project_install.as_str() } else { "" };
-            let job = Job { label, online, variables, sees: &step.sees, script: &step.script, project_install };
+            let job = Job { label, network, variables, sees: &step.sees, script: &step.script, project_install };
             let (sandbox, _) = self.carry_out(&job, &shipped, deps.take()).await?;
             let taken = deps.insert(self.take_deps(&job, &sandbox).await?);
             sandbox.remove().await?;
@@ -87,7 +97,7 @@ impl Steps<'_> {
     }
 
     fn user_variables(&self) -> Variables {
-        let names = PROXIES.iter().chain(self.recipe.install.registry_variables);
+        let names = PROXY_VARIABLES.iter().chain(self.recipe.install.registry_variables);
         names.filter_map(|&name| Some((name.to_owned(), std::env::var(name).ok()?))).collect()
     }
 
@@ -112,7 +122,7 @@ impl Steps<'_> {
         let spec = Spec {
             image: self.image.clone(),
             limits: self.limits.clone(),
-            network: if job.online { Network::Download } else { Network::None },
+            network: job.network.clone(),
             writable: [WORK, "/tmp", DEPS].map(str::to_owned).to_vec(),
             extra_bytes: job.sees.size(),
             user: None,
@@ -170,7 +180,7 @@ impl Steps<'_> {
         let whole = log.tail(usize::MAX).to_lowercase();
         let wanted_network = NETWORK_ERRORS.iter().any(|error| whole.contains(error));
         let ending = limit.map_or_else(|| format!("failed with exit code {code}"), |limit| format!("reached {limit}"));
-        let advice = match (wanted_network, job.online) {
+        let advice = match (wanted_network, job.network != Network::None) {
             _ if limit.is_some() => ": raise it under [limits] in config.toml in FIXSEAL_HOME",
             (true, true) => {
                 ": the registry cannot be reached; set FIXSEAL_BUILD_NETWORK to a Docker network that reaches it"

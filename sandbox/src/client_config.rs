@@ -13,7 +13,9 @@ use crate::endpoint::Endpoint;
 use crate::{Error, Result};
 
 const DEFAULT_HOST: &str = "unix:///var/run/docker.sock";
-const PROXY_VARIABLES: [&str; 4] = ["HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY"];
+/// The user's variables that image builds and downloads get.
+pub const PROXY_VARIABLES: [&str; 8] =
+    ["HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY", "http_proxy", "https_proxy", "all_proxy", "no_proxy"];
 
 pub(crate) struct ClientConfig {
     pub(crate) endpoint: Endpoint,
@@ -65,10 +67,8 @@ impl ClientConfig {
             },
             (None, name) => context_endpoint(&folder, name)?,
         };
-        let proxies = (PROXY_VARIABLES.iter())
-            .flat_map(|name| [name.to_string(), name.to_lowercase()])
-            .filter_map(|name| variable(&name).map(|value| (name, value.to_owned())))
-            .collect();
+        let proxies =
+            (PROXY_VARIABLES.iter()).filter_map(|&name| Some((name.to_owned(), variable(name)?.to_owned()))).collect();
         let build_network = variable("FIXSEAL_BUILD_NETWORK").map(str::to_owned);
         Ok(Self { endpoint, logins: file.logins, build_network, proxies })
     }

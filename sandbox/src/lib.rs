@@ -23,6 +23,7 @@ mod usage;
 mod user;
 mod watchdog;
 
+pub use client_config::PROXY_VARIABLES;
 pub use engine::{Engine, EngineInfo};
 pub use error::{Error, Result};
 pub use exec::{Exec, Exit, Stream};

@@ -29,6 +29,8 @@ pub enum Network {
     None,
     /// The network that `FIXSEAL_BUILD_NETWORK` names, with the user's proxy variables.
     Download,
+    /// The same network without those variables, for untrusted code: a proxy's address may hold a password.
+    Install,
     /// That of a running sandbox, so that both have the same loopback.
     SharedWith(SandboxId),
 }
@@ -56,6 +58,7 @@ impl Spec {
         let (network_mode, env) = match &self.network {
             Network::None => (Some("none".to_owned()), None),
             Network::SharedWith(other) => (Some(format!("container:{other}")), None),
+            Network::Install => (engine.config.build_network.clone(), None),
             Network::Download => (
                 engine.config.build_network.clone(),
                 Some(engine.config.proxies.iter().map(|(name, value)| format!("{name}={value}")).collect()),

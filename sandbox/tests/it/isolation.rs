@@ -50,6 +50,9 @@ async fn only_a_download_has_a_network() {
     // Some kernels give every network namespace tunnel devices, which are down.
     assert_eq!(output_of(&offline, "cd /sys/class/net; grep -Hv down */operstate").await, "lo/operstate:unknown");
 
+    let install = engine.start(&Spec { network: Network::Install, ..spec.clone() }).await.unwrap();
+    assert_eq!(output_of(&install, "echo ${https_proxy-unset}").await, "unset");
+
     let online = engine.start(&Spec { network: Network::Download, ..spec }).await.unwrap();
     assert_eq!(output_of(&online, "echo $https_proxy; id -u").await, "http://proxy.test\n65534");
     assert_eq!(docker(&["inspect", "--format", "{{.HostConfig.NetworkMode}}", &online.id().to_string()]), "host");
