@@ -1,7 +1,7 @@
 //! Runs the steps that fill `/deps`, each in a sandbox of its own.
 
 use std::fs::File;
-use std::io::{self, Seek, Write};
+use std::io::{Seek, Write};
 use std::time::Duration;
 
 use fixseal_project::Tree;
@@ -130,7 +130,7 @@ impl Steps<'_> {
         let sandbox = self.engine.start(&spec).await?;
         let mut shipped = shipped.clone();
         put(&mut shipped, ".step", job.script);
-        let handed_on = deps.map(|mut file| Input::from_writer(move |out| io::copy(&mut file, out).map(drop)));
+        let handed_on = deps.map(Input::from_reader);
         let inputs = [Some(workspace::archive(job.sees.clone(), shipped, MTIME)), handed_on];
         let unpack = |input| Exec { stdin: Some(input), ..self.exec("tar -xpf - -C /", &[], &Variables::new()) };
         let mut execs: Vec<Exec> = inputs.into_iter().flatten().map(unpack).collect();

@@ -1,7 +1,5 @@
 //! What every sandbox of a run or an install starts from: its files and its variables.
 
-use std::time::Duration;
-
 use fixseal_project::Tree;
 use fixseal_sandbox::{Exec, Input, Limits};
 
@@ -38,12 +36,6 @@ pub(crate) fn variables(layers: &[&Variables]) -> Variables {
 
 /// Runs `script` with `sh`, under the limits of a run.
 pub(crate) fn script(script: &str, arguments: &[&str], variables: &Variables, limits: &Limits) -> Exec {
-    Exec {
-        argv: ["sh", "-c", script, "sh"].iter().chain(arguments).map(|&word| word.to_owned()).collect(),
-        env: variables.clone(),
-        workdir: "/".to_owned(),
-        stdin: None,
-        timeout: Duration::from_secs(limits.seconds),
-        output_limit: limits.output_bytes(),
-    }
+    let argv = ["sh", "-c", script, "sh"].into_iter().chain(arguments.iter().copied());
+    Exec { env: variables.clone(), ..Exec::new(argv, limits) }
 }

@@ -18,6 +18,7 @@ pub(crate) struct Endpoint {
 }
 
 impl Endpoint {
+    /// The client leaves the API's version out of its URLs, so an old engine and a new one each answer in their own.
     pub(crate) fn client(&self) -> Result<Docker> {
         let unsupported = |cure| Err(Error::UnsupportedEndpoint { endpoint: self.host.clone(), cure });
         let client = match (self.host.split_once("://").unwrap_or(("tcp", &self.host)), &self.certificates) {

@@ -6,7 +6,6 @@ use std::time::{Duration, Instant};
 
 use bollard::Docker;
 use bollard::models::{SystemInfo, SystemInfoCgroupVersionEnum};
-use serde::Serialize;
 
 use crate::client_config::ClientConfig;
 use crate::container::Owned;
@@ -25,7 +24,7 @@ pub struct Engine {
     connected: Instant,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Eq)]
 pub struct EngineInfo {
     pub version: String,
     pub endpoint: String,

@@ -14,7 +14,7 @@ use tokio::io::{AsyncWrite, AsyncWriteExt};
 use tokio::time::{sleep, timeout};
 
 use crate::watchdog::{PATIENCE, SHELL};
-use crate::{Error, Input, Result, Sandbox};
+use crate::{Error, Input, Limits, Result, Sandbox};
 
 /// When memory runs out, in the sandbox or on the engine's machine, the kernel is to kill the work first.
 const LAUNCHER: &str = r#"{ echo 1000 >/proc/self/oom_score_adj; } 2>/dev/null; exec "$@""#;
@@ -29,6 +29,20 @@ pub struct Exec {
     pub timeout: Duration,
     /// In bytes, for both streams together.
     pub output_limit: u64,
+}
+
+impl Exec {
+    /// `argv` in `/`, with no input, under the limits on a run's time and output.
+    pub fn new(argv: impl IntoIterator<Item = impl Into<String>>, limits: &Limits) -> Self {
+        Self {
+            argv: argv.into_iter().map(Into::into).collect(),
+            env: BTreeMap::new(),
+            workdir: "/".to_owned(),
+            stdin: None,
+            timeout: Duration::from_secs(limits.seconds),
+            output_limit: limits.output_bytes(),
+        }
+    }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

@@ -1,8 +1,9 @@
 //! Bytes on their way to the engine, made no faster than it takes them.
 
-use std::io::{self, BufWriter, Write};
+use std::io::{self, BufWriter, Read, Write};
 
 use bytes::Bytes;
+use futures_util::{Stream, stream};
 use tokio::sync::mpsc;
 use tokio::task::JoinHandle;
 
@@ -19,6 +20,10 @@ impl Input {
         Self::from_writer(move |writer| writer.write_all(&bytes))
     }
 
+    pub fn from_reader(mut reader: impl Read + Send + 'static) -> Self {
+        Self::from_writer(move |writer| io::copy(&mut reader, writer).map(drop))
+    }
+
     /// `produce` runs on a thread of its own. Its writes wait for the reader, and fail once the reader has gone.
     /// Flushing sends at once what was written.
     pub fn from_writer(produce: impl FnOnce(&mut dyn Write) -> io::Result<()> + Send + 'static) -> Self {
@@ -30,12 +35,18 @@ impl Input {
         let task = tokio::task::spawn_blocking(move || {
             let mut writer = BufWriter::with_capacity(CHUNK, Pipe(&sender));
             match (self.0)(&mut writer).and_then(|()| writer.flush()) {
-                // A reader may stop early, and then it is the reader that has the story to tell.
+                // A reader may stop early, and reports its own reason.
                 Err(error) if error.kind() == io::ErrorKind::BrokenPipe && sender.is_closed() => Ok(()),
                 result => result,
             }
         });
         (chunks, Production(task))
+    }
+
+    /// For the body of a request.
+    pub(crate) fn into_stream(self) -> (impl Stream<Item = Bytes> + Send, Production) {
+        let (mut chunks, production) = self.open();
+        (stream::poll_fn(move |context| chunks.poll_recv(context)), production)
     }
 }
 

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use bollard::models::{ContainerConfig, ContainerCreateBody, HostConfig};
 use bollard::query_parameters::{CommitContainerOptions, DownloadFromContainerOptions, UploadToContainerOptions};
-use futures_util::{StreamExt, stream};
+use futures_util::StreamExt;
 
 use crate::container::{Container, Role};
 use crate::error::{NOT_FOUND, status};
@@ -25,14 +25,13 @@ impl Engine {
         let docker = self.docker.clone().with_timeout(STEP_TIME);
 
         let under = PathBuf::from(under.trim_matches('/'));
-        let (mut chunks, production) = Input::from_writer(move |writer| {
+        let (chunks, production) = Input::from_writer(move |writer| {
             archive.rewind()?;
             archive::confine(BufReader::new(archive), &under, writer)
         })
-        .open();
-        let body = bollard::body_stream(stream::poll_fn(move |context| chunks.poll_recv(context)));
+        .into_stream();
         let options = UploadToContainerOptions { path: "/".to_owned(), ..Default::default() };
-        let upload = docker.upload_to_container(&container.id, Some(options), body).await;
+        let upload = docker.upload_to_container(&container.id, Some(options), bollard::body_stream(chunks)).await;
         production.finish().await.map_err(Error::UnsafeArchive)?;
         upload.map_err(Error::engine("take the installed files"))?;
 

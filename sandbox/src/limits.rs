@@ -70,7 +70,7 @@ impl Limits {
         ]
     }
 
-    pub fn output_bytes(&self) -> u64 {
+    pub(crate) fn output_bytes(&self) -> u64 {
         self.output_mb.saturating_mul(MEGABYTE)
     }
 

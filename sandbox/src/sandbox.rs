@@ -1,6 +1,6 @@
 //! A running sandbox.
 
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use bollard::query_parameters::AttachContainerOptions;
 use fixseal_proof::Limit;
@@ -50,16 +50,9 @@ impl Sandbox {
         SandboxId(self.container.id.clone())
     }
 
-    /// `argv` in `/`, with no input, under this sandbox's limits on a run's time and output.
+    /// As [`Exec::new`], under this sandbox's limits.
     pub fn command(&self, argv: impl IntoIterator<Item = impl Into<String>>) -> Exec {
-        Exec {
-            argv: argv.into_iter().map(Into::into).collect(),
-            env: Default::default(),
-            workdir: "/".to_owned(),
-            stdin: None,
-            timeout: Duration::from_secs(self.limits.seconds),
-            output_limit: self.limits.output_bytes(),
-        }
+        Exec::new(argv, &self.limits)
     }
 
     /// Which of the limits on memory, processes and disk have been reached so far. Starts no process.

@@ -1,11 +1,11 @@
 //! Images as a tar file, which takes them from one engine to another.
 
 use std::fs::File;
-use std::io::{self, Write};
+use std::io::Write;
 use std::time::Duration;
 
 use bollard::query_parameters::ImportImageOptions;
-use futures_util::{TryStreamExt, stream};
+use futures_util::TryStreamExt;
 
 use crate::{Engine, Error, Input, Result, image};
 
@@ -25,12 +25,11 @@ impl Engine {
     }
 
     /// As `docker load`. An archive can put any image under any name, so it must be one that the user trusts.
-    pub async fn load_images(&self, mut archive: File) -> Result<()> {
+    pub async fn load_images(&self, archive: File) -> Result<()> {
         let docker = self.docker.clone().with_timeout(TRANSFER_TIME);
-        let (mut chunks, production) = Input::from_writer(move |out| io::copy(&mut archive, out).map(drop)).open();
-        let body = bollard::body_stream(stream::poll_fn(move |context| chunks.poll_recv(context)));
+        let (chunks, production) = Input::from_reader(archive).into_stream();
         let options = ImportImageOptions { quiet: true, ..Default::default() };
-        let loaded = docker.import_image(options, body, None).try_collect::<Vec<_>>().await;
+        let loaded = docker.import_image(options, bollard::body_stream(chunks), None).try_collect::<Vec<_>>().await;
         loaded.map_err(Error::engine("load images"))?;
         production.finish().await.map_err(Error::ImageArchive)
     }
