@@ -87,7 +87,7 @@ impl StoredProof {
     }
 
     /// Whether this is the tree that results from the patches.
-    pub fn is_about(&self, tree: &Tree) -> bool {
+    fn is_about(&self, tree: &Tree) -> bool {
         [tree.clone(), without(tree, &self.record.left_out)].iter().any(|tree| tree.digest() == self.record.trees.after)
     }
 

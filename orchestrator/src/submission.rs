@@ -111,7 +111,7 @@ impl Submission {
     }
 
     /// Held-out tests apply on top of the fix.
-    pub fn with_holdout(self, patch: Patch) -> Result<Self> {
+    fn with_holdout(self, patch: Patch) -> Result<Self> {
         Ok(Self { holdout: Some(applied(patch, &self.after, "the held-out patch")?), ..self })
     }
 

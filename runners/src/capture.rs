@@ -68,9 +68,6 @@ impl Capture {
     }
 
     fn output_line(&mut self, line: &str) {
-        if let Some(reader) = &mut self.reader {
-            record(&mut self.hooked, |events| reader.output_line(line, events));
-        }
         if !self.hooked.has_runner() {
             record(&mut self.printed, |events| self.tap.output_line(line, events));
         }

@@ -112,7 +112,7 @@ impl Environment {
             image: self.image.clone(),
             limits: limits.clone(),
             network,
-            writable: [WORK, "/tmp"].map(str::to_owned).into_iter().chain(plan.writable.drain(..)).collect(),
+            writable: [WORK, "/tmp"].map(str::to_owned).to_vec(),
             // Rounded, so that the size of a mount or a memory limit does not give away which tree this is.
             extra_bytes: plan.tree.size().next_multiple_of(64 << 20),
             user: None,

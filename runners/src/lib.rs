@@ -25,12 +25,12 @@ mod services;
 mod setup;
 mod shell;
 mod steps;
-pub mod supabase;
+mod supabase;
 mod tap;
 mod toolchain;
 mod workspace;
 
-pub use app::{AppTests, app_command, app_command_for, app_of_test, app_test_path};
+pub use app::{AppTests, app_command_for, app_test_path};
 pub use environment::{Environment, RunOutput, RunRequest};
 pub use error::Error;
 pub use secrets::DownloadSecrets;

@@ -6,7 +6,6 @@ use fixseal_proof::Outcome;
 use regex::Regex;
 
 use crate::event::Event;
-use crate::toolchain::Reader;
 
 const DEEPEST: usize = 32;
 /// Bounds the results that wait for their parent's name, or for a sign that this is TAP.
@@ -155,10 +154,8 @@ impl Tap {
         self.broken |= top.planned.take().map_or(owes_plan, |planned| planned != top.seen);
         top.seen = 0;
     }
-}
 
-impl Reader for Tap {
-    fn output_line(&mut self, line: &str, events: &mut Vec<Event>) {
+    pub(crate) fn output_line(&mut self, line: &str, events: &mut Vec<Event>) {
         let text = line.trim_start_matches(' ');
         let indent = line.len() - text.len();
         let text = text.trim_end();
@@ -215,7 +212,7 @@ impl Reader for Tap {
         }
     }
 
-    fn finish(&mut self, events: &mut Vec<Event>) {
+    pub(crate) fn finish(&mut self, events: &mut Vec<Event>) {
         self.end_stream();
         self.release(events);
         if self.begun && !self.broken {

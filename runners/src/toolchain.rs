@@ -176,8 +176,6 @@ pub(crate) struct RunPlan {
     /// project's variables already. It may write events, and `exit` ends the run. It is not under `set -e`.
     pub(crate) entry: String,
     pub(crate) command: String,
-    /// More folders that must be writable.
-    pub(crate) writable: Vec<String>,
     pub(crate) reader: Option<Box<dyn Reader>>,
 }
 
@@ -190,23 +188,18 @@ impl RunPlan {
             variables: Variables::new(),
             entry: String::new(),
             command: request.command.clone(),
-            writable: Vec::new(),
             reader: None,
         }
     }
 }
 
-/// Turns a runner's own words into events. Lines come without their ending, cut at 64 KiB.
-/// The output and the channel each keep their order, but have none between them.
+/// Turns a runner's own words on `$FIXSEAL_EVENTS` into events.
 pub(crate) trait Reader: Send {
-    /// A line of the command's standard output or standard error, which are merged.
-    fn output_line(&mut self, _line: &str, _events: &mut Vec<Event>) {}
-
-    /// A line written to `$FIXSEAL_EVENTS` that is not an event.
-    fn channel_line(&mut self, _line: &str, _events: &mut Vec<Event>) {}
+    /// A line that is not an event, without its ending and cut at 64 KiB.
+    fn channel_line(&mut self, line: &str, events: &mut Vec<Event>);
 
     /// The command has ended or was stopped.
-    fn finish(&mut self, _events: &mut Vec<Event>) {}
+    fn finish(&mut self, events: &mut Vec<Event>);
 }
 
 /// Puts a file that fixseal itself names into a tree, as an executable if it starts with `#!`.

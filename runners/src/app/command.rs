@@ -9,7 +9,7 @@ const FOLDER: &str = "tests/fixseal";
 const ENDING: &str = ".app.mjs";
 
 /// The folder of the app that this file is a test of. The ending keeps the project's own runner from loading it.
-pub fn app_of_test(path: &str) -> Option<&str> {
+fn app_of_test(path: &str) -> Option<&str> {
     app_around(path).filter(|_| path.ends_with(ENDING))
 }
 
@@ -25,7 +25,7 @@ pub fn app_test_path(app: &str, name: &str) -> String {
 }
 
 /// Runs these files and folders of app tests, or with none, all that the project has.
-pub fn app_command<'a>(paths: impl IntoIterator<Item = &'a str>) -> String {
+pub(super) fn app_command<'a>(paths: impl IntoIterator<Item = &'a str>) -> String {
     let words = paths.into_iter().map(|path| format!(" {}", shell::quote(path)));
     format!("fixseal test{}", words.collect::<String>())
 }

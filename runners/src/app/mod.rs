@@ -15,7 +15,7 @@ use fixseal_sandbox::{Engine, Image, Log, Network, Progress, Spec};
 
 use self::backend::Backend;
 pub(crate) use self::command::Selection;
-pub use self::command::{app_command, app_command_for, app_of_test, app_test_path};
+pub use self::command::{app_command_for, app_test_path};
 pub use self::once::AppTests;
 use self::part::{Part, plain_tail};
 use self::site::{Launch, Site};

@@ -5,7 +5,7 @@ use std::time::{SystemTime, UNIX_EPOCH};
 use fixseal_project::{RelPath, Settings, Tree, UserSettings};
 use fixseal_sandbox::{Engine, Limits, Progress};
 
-use super::{Selection, app_command};
+use super::command::{Selection, app_command};
 use crate::{Choices, Error, RunOutput, RunRequest, Setup, Toolchain};
 
 pub struct AppTests {
