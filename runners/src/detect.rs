@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 
 use fixseal_project::{RelPath, Tree};
 
-use crate::toolchain::{folder_of, upwards};
+use crate::paths::{folder_of, upwards};
 use crate::{Toolchain, shell};
 
 /// Manifests in these folders belong to samples and to other people's code.

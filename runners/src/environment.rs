@@ -11,13 +11,14 @@ use tokio::sync::Notify;
 use crate::app::{Selection, Stage};
 use crate::capture::Capture;
 use crate::event::Event;
+use crate::own_files::{put, source};
 use crate::recorder::Recorder;
 use crate::report::ReportFiles;
 use crate::services::{self, Service};
-use crate::toolchain::{RunPlan, SHIPPED, Variables, WORK, put};
+use crate::toolchain::{RunPlan, SHIPPED, Variables, WORK};
 use crate::{Setup, workspace};
 
-const RUN_SCRIPT: &str = include_str!("../../runner-images/common/run.sh");
+const RUN_SCRIPT: &str = source!("common/run.sh");
 /// How long a process that a test left behind may keep the output open after the command has ended.
 const GRACE: Duration = Duration::from_secs(2);
 

@@ -14,6 +14,8 @@ mod junit;
 mod lines;
 mod node;
 mod other;
+mod own_files;
+mod paths;
 mod prepare;
 mod python;
 mod recipe;
@@ -27,6 +29,7 @@ mod shell;
 mod steps;
 mod supabase;
 mod tap;
+mod tool_versions;
 mod toolchain;
 mod workspace;
 

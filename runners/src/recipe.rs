@@ -4,11 +4,13 @@ use fixseal_project::{RelPath, Tree};
 use fixseal_proof::Digest;
 use serde_json::{Value, json};
 
+use crate::own_files::source;
+use crate::paths::glob;
 use crate::toolchain::{Install, Step, StepKind, System, Variables};
 use crate::{Error, Setup, shell};
 
-const DOCKERFILE: &str = include_str!("../../runner-images/common/Dockerfile");
-pub(crate) const STEP_SCRIPT: &str = include_str!("../../runner-images/common/step.sh");
+const DOCKERFILE: &str = source!("common/Dockerfile");
+pub(crate) const STEP_SCRIPT: &str = source!("common/step.sh");
 
 /// What package managers read. `environment.install` sees these, wherever they are, and the paths that it names.
 const MANIFESTS: &str = "**/{Gemfile,Gemfile.lock,*.gemspec,.ruby-version,composer.json,composer.lock,pom.xml,\
@@ -77,7 +79,7 @@ fn key(parts: Value) -> Digest {
 }
 
 fn seen_by(command: &str, tree: &Tree) -> Tree {
-    let manifests = crate::report::glob(MANIFESTS).expect("the pattern is valid");
+    let manifests = glob(MANIFESTS).expect("the pattern is valid");
     let named: Vec<&str> = shell::mentions(command)
         .map(|word| word.strip_prefix("/work/").unwrap_or(word).trim_start_matches("./").trim_end_matches('/'))
         .collect();
@@ -94,7 +96,7 @@ mod tests {
     use fixseal_project::Settings;
 
     use super::*;
-    use crate::toolchain::tree_of;
+    use crate::own_files::tree_of;
     use crate::{Choices, Toolchain};
 
     #[test]

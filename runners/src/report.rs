@@ -6,15 +6,17 @@ use std::time::Instant;
 
 use fixseal_project::{Tree, decode};
 use fixseal_sandbox::{Exec, Exit, Limits, Sandbox, Stream};
-use globset::{GlobBuilder, GlobMatcher};
+use globset::GlobMatcher;
 
 use crate::environment::Fault;
 use crate::event::Event;
+use crate::own_files::source;
+use crate::paths::{folder_of, glob};
 use crate::recorder::Recorder;
-use crate::toolchain::{Variables, WORK, folder_of};
+use crate::toolchain::{Variables, WORK};
 use crate::{Error, Setup, Toolchain, junit, workspace};
 
-const SCRIPT: &str = include_str!("../../runner-images/common/reports.sh");
+const SCRIPT: &str = source!("common/reports.sh");
 const USUAL_PLACES: &str = "**/{junit*.xml,*.junit.xml,TEST-*.xml,report.xml,results.xml,rspec.xml,test-results.xml,\
     surefire-reports/*.xml,failsafe-reports/*.xml,test-results/**/*.xml,test-reports/**/*.xml,TestResults/**/*.xml}";
 const MOST_MEGABYTES: u64 = 16;
@@ -23,10 +25,6 @@ pub(crate) struct ReportFiles {
     /// Matches paths from `/`, without the leading slash.
     pattern: GlobMatcher,
     named: bool,
-}
-
-pub(crate) fn glob(pattern: &str) -> Result<GlobMatcher, globset::Error> {
-    Ok(GlobBuilder::new(pattern).literal_separator(true).build()?.compile_matcher())
 }
 
 impl ReportFiles {

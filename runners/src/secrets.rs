@@ -7,7 +7,8 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use fixseal_project::Tree;
 use fixseal_vault::{Masker, Needles, Opened, leaks};
 
-use crate::toolchain::{SHIPPED, Variables, put};
+use crate::own_files::put;
+use crate::toolchain::{SHIPPED, Variables};
 use crate::{Error, Setup};
 
 /// PyPI's convention. Registries that take a token as the password accept any name.

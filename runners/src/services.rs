@@ -8,10 +8,11 @@ use fixseal_sandbox::{Engine, Exec, Exit, Image, Limits, Log, Network, Progress,
 use tokio::task::JoinSet;
 
 use crate::environment::Fault;
-use crate::toolchain::Variables;
+use crate::own_files::source;
+use crate::toolchain::{Variables, variables_of};
 use crate::{Error, shell, workspace};
 
-const AWAIT_PORT: &str = include_str!("../../runner-images/common/await-port.sh");
+const AWAIT_PORT: &str = source!("common/await-port.sh");
 const PATIENCE: Duration = Duration::from_secs(90);
 const LOG_BYTES: usize = 16 << 10;
 const LOG_LINES: usize = 15;
@@ -76,7 +77,7 @@ impl Service {
     }
 
     fn exec(&self, limits: &Limits) -> Exec {
-        let home = Variables::from([("HOME".to_owned(), "/tmp".to_owned())]);
+        let home = variables_of(&[("HOME", "/tmp")]);
         let variables = workspace::variables(&[&home, &self.settings.variables]);
         let has_workdir = self.settings.image.is_some() && !self.image.workdir.is_empty();
         Exec {

@@ -10,8 +10,9 @@ use fixseal_sandbox::{
 };
 
 use crate::lines::Lines;
+use crate::own_files::put;
 use crate::recipe::{Recipe, STEP_SCRIPT};
-use crate::toolchain::{DEPS, StepKind, Variables, WORK, put};
+use crate::toolchain::{DEPS, StepKind, Variables, WORK};
 use crate::{DownloadSecrets, Error, workspace};
 
 /// Older than any build's output, and late enough for a zip file.

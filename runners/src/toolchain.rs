@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::str::FromStr;
 
-use fixseal_project::{Entry, Mode, RelPath, Tree};
+use fixseal_project::{RelPath, Tree};
 use serde::{Deserialize, Serialize};
 
 use crate::event::Event;
@@ -19,6 +19,10 @@ pub(crate) const SHIPPED: &str = "/tmp/.fixseal";
 
 /// Environment variables. Values are taken as they are, with no expansion.
 pub(crate) type Variables = BTreeMap<String, String>;
+
+pub(crate) fn variables_of(pairs: &[(&str, &str)]) -> Variables {
+    pairs.iter().map(|&(name, value)| (name.to_owned(), value.to_owned())).collect()
+}
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -200,50 +204,4 @@ pub(crate) trait Reader: Send {
 
     /// The command has ended or was stopped.
     fn finish(&mut self, events: &mut Vec<Event>);
-}
-
-/// Puts a file that fixseal itself names into a tree, as an executable if it starts with `#!`.
-pub(crate) fn put(tree: &mut Tree, path: &str, contents: impl Into<Vec<u8>>) {
-    let contents = contents.into();
-    let mode = if contents.starts_with(b"#!") { Mode::Executable } else { Mode::File };
-    tree.insert(RelPath::new(path).expect("fixseal's own paths are valid"), Entry::from_bytes(mode, contents));
-}
-
-/// A tree of fixseal's own files, from paths and contents.
-pub(crate) fn tree_of(files: &[(&str, &str)]) -> Tree {
-    let mut tree = Tree::default();
-    files.iter().for_each(|(path, contents)| put(&mut tree, path, *contents));
-    tree
-}
-
-/// The folder that holds `path`: `""` at the top.
-pub(crate) fn folder_of(path: &str) -> &str {
-    path.rsplit_once('/').map_or("", |(folder, _)| folder)
-}
-
-/// `name` in `folder`, which may be `""`.
-pub(crate) fn join(folder: &str, name: &str) -> String {
-    if folder.is_empty() { name.to_owned() } else { format!("{folder}/{name}") }
-}
-
-/// `folder` and each folder above it, ending with `""`.
-pub(crate) fn upwards(folder: &str) -> impl Iterator<Item = &str> {
-    std::iter::successors(Some(folder), |folder| (!folder.is_empty()).then(|| folder_of(folder)))
-}
-
-/// The version that the nearest `.tool-versions` or `mise.toml` gives a tool under one of its `names`.
-pub(crate) fn tool_version(tree: &Tree, root: &str, names: &[&str]) -> Option<String> {
-    let from_asdf = |folder: &str| {
-        tree.text(&join(folder, ".tool-versions"))?.lines().find_map(|line| {
-            let mut words = line.split_whitespace();
-            words.next().filter(|tool| names.contains(tool)).and(words.next()).map(str::to_owned)
-        })
-    };
-    let from_mise = |folder: &str| {
-        let text = ["mise.toml", ".mise.toml"].iter().find_map(|name| tree.text(&join(folder, name)))?;
-        let config: toml::Table = text.parse().ok()?;
-        let pin = names.iter().find_map(|name| config.get("tools")?.get(name))?;
-        pin.get(0).or(pin.get("version")).unwrap_or(pin).as_str().map(str::to_owned)
-    };
-    upwards(root).find_map(|folder| from_asdf(folder).or_else(|| from_mise(folder)))
 }

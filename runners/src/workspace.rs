@@ -3,7 +3,7 @@
 use fixseal_project::Tree;
 use fixseal_sandbox::{Exec, Input, Limits};
 
-use crate::toolchain::{SHIPPED, Variables, WORK};
+use crate::toolchain::{SHIPPED, Variables, WORK, variables_of};
 
 const HOME: &str = "/tmp/home";
 
@@ -27,9 +27,7 @@ pub(crate) fn archive(work: Tree, shipped: Tree, mtime: u64) -> Input {
 
 /// Later layers win.
 pub(crate) fn variables(layers: &[&Variables]) -> Variables {
-    let common = [("HOME", HOME), ("CI", "true"), ("NO_COLOR", "1"), ("LANG", "C.UTF-8")];
-    let mut variables: Variables =
-        common.into_iter().map(|(name, value)| (name.to_owned(), value.to_owned())).collect();
+    let mut variables = variables_of(&[("HOME", HOME), ("CI", "true"), ("NO_COLOR", "1"), ("LANG", "C.UTF-8")]);
     variables.extend(layers.iter().flat_map(|layer| (*layer).clone()));
     variables
 }

@@ -8,11 +8,12 @@ use serde_json::json;
 use super::part::Part;
 use super::variables::{self, API_PORT};
 use crate::environment::Fault;
+use crate::own_files::{put, source, tree_of};
 use crate::supabase::{databases_of, supabase_scripts};
-use crate::toolchain::{WORK, put, tree_of};
+use crate::toolchain::WORK;
 use crate::{Error, shell};
 
-const API: &str = include_str!("../../../runner-images/app/api/server.mjs");
+const API: &str = source!("app/api/server.mjs");
 
 pub(super) struct Backend {
     plan: Tree,

@@ -2,8 +2,8 @@
 
 use fixseal_project::{RelPath, Tree};
 
+use crate::paths::{folder_of, join, upwards};
 use crate::shell;
-use crate::toolchain::{folder_of, join, upwards};
 
 const FOLDER: &str = "tests/fixseal";
 const ENDING: &str = ".app.mjs";
@@ -74,7 +74,7 @@ impl Selection {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::toolchain::tree_of;
+    use crate::own_files::tree_of;
 
     #[test]
     fn a_command_selects_the_tests_of_one_app() {

@@ -20,20 +20,17 @@ pub use self::once::AppTests;
 use self::part::{Part, plain_tail};
 use self::site::{Launch, Site};
 use crate::environment::Fault;
-use crate::toolchain::{Variables, WORK, put, tree_of};
+use crate::own_files::{put, source, tree_of};
+use crate::toolchain::{Variables, WORK};
 use crate::{Environment, Error, RunOutput, RunRequest, Setup, Toolchain, services, shell};
 
-macro_rules! source {
-    ($($part:literal),+) => { include_str!(concat!("../../../runner-images/app/", $($part),+)) };
-}
-
 macro_rules! helper {
-    ($($name:literal),+) => { [$((concat!("node_modules/fixseal/", $name), source!("helper/", $name))),+] };
+    ($($name:literal),+) => { [$((concat!("node_modules/fixseal/", $name), source!("app/helper/", $name))),+] };
 }
 
 const API: &str = "@supabase/lite 0.11.0";
 const MANIFESTS: [(&str, &str); 2] =
-    [("package.json", source!("package.json")), ("package-lock.json", source!("package-lock.json"))];
+    [("package.json", source!("app/package.json")), ("package-lock.json", source!("app/package-lock.json"))];
 const HELPER: [(&str, &str); 5] = helper!["package.json", "index.mjs", "actions.mjs", "callers.mjs", "database.mjs"];
 
 /// fixseal's own images around the project's.

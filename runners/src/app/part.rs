@@ -9,11 +9,12 @@ use fixseal_sandbox::{Engine, Exec, Exit, Log, Sandbox, Spec};
 use regex::Regex;
 
 use crate::environment::Fault;
+use crate::own_files::source;
 use crate::toolchain::Variables;
 use crate::workspace;
 
-const SERVER: &str = include_str!("../../../runner-images/app/server.sh");
-const FAREWELL: &str = include_str!("../../../runner-images/app/farewell.sh");
+const SERVER: &str = source!("app/server.sh");
+const FAREWELL: &str = source!("app/farewell.sh");
 const LOG_BYTES: usize = 128 << 10;
 const LOG_LINES: usize = 25;
 

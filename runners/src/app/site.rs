@@ -14,13 +14,15 @@ use tokio::sync::OnceCell;
 use super::part::{Ended, Part};
 use super::variables::{self, APP_PORT};
 use crate::environment::Fault;
-use crate::toolchain::{Variables, WORK, join, tree_of};
+use crate::own_files::{source, tree_of};
+use crate::paths::join;
+use crate::toolchain::{Variables, WORK};
 use crate::{Setup, node, shell};
 
-const UNPACK: &str = include_str!("../../../runner-images/app/site/unpack.sh");
-const BUILD: &str = include_str!("../../../runner-images/app/site/build.sh");
-const PACK: &str = include_str!("../../../runner-images/app/site/pack.sh");
-const FONTS: &str = include_str!("../../../runner-images/app/site/fonts.cjs");
+const UNPACK: &str = source!("app/site/unpack.sh");
+const BUILD: &str = source!("app/site/build.sh");
+const PACK: &str = source!("app/site/pack.sh");
+const FONTS: &str = source!("app/site/fonts.cjs");
 /// Enough for both sides of a proof, its probes and the scan before it.
 const BUILDS_KEPT: usize = 6;
 

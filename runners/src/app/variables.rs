@@ -7,7 +7,8 @@ use fixseal_project::{RelPath, Tree};
 use regex::Regex;
 use serde_json::{Value, json};
 
-use crate::toolchain::{Variables, join};
+use crate::paths::join;
+use crate::toolchain::{Variables, variables_of};
 
 pub(super) const APP_PORT: u16 = 3000;
 pub(super) const API_PORT: u16 = 54321;
@@ -68,7 +69,7 @@ pub(super) fn of_app(tree: &Tree) -> Variables {
     }
     let mut variables = named(names.iter().map(String::as_str));
     let fixed = [("PORT", &*APP_PORT.to_string()), ("NEXT_TELEMETRY_DISABLED", "1"), ("SKIP_ENV_VALIDATION", "1")];
-    variables.extend(fixed.map(|(name, value)| (name.to_owned(), value.to_owned())));
+    variables.extend(variables_of(&fixed));
     variables
 }
 
@@ -118,7 +119,7 @@ fn value(name: &str) -> Option<String> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::toolchain::tree_of;
+    use crate::own_files::tree_of;
 
     #[test]
     fn keys_get_placeholders_and_switches_stay_off() {

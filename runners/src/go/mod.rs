@@ -5,11 +5,10 @@ mod modules;
 
 use fixseal_project::{RelPath, Tree};
 
-use crate::rust::embedded;
-use crate::toolchain::{
-    Driver, Install, RunPlan, SHIPPED, Step, StepKind, System, Variables, WORK, folder_of, join, put, tool_version,
-    upwards,
-};
+use crate::own_files::{embedded, put, source};
+use crate::paths::{folder_of, join, upwards};
+use crate::tool_versions::tool_version;
+use crate::toolchain::{Driver, Install, RunPlan, SHIPPED, Step, StepKind, System, Variables, WORK, variables_of};
 use crate::{Error, RunRequest, Setup};
 
 /// Go keeps old code working, so only a project that asks for more gets another version.
@@ -48,7 +47,7 @@ impl Driver for Go {
     fn system(&self, _setup: &Setup, _tree: &Tree) -> System {
         System {
             packages: Vec::new(),
-            instructions: include_str!("../../../runner-images/go/Dockerfile.part").to_owned(),
+            instructions: source!("go/Dockerfile.part").to_owned(),
             files: embedded!(
                 "go":
                 "precompile.sh",
@@ -85,7 +84,7 @@ impl Driver for Go {
     }
 
     fn run(&self, _setup: &Setup, request: &RunRequest) -> Result<RunPlan, Error> {
-        let cache = include_str!("../../../runner-images/go/cache.sh");
+        let cache = source!("go/cache.sh");
         Ok(RunPlan {
             variables: variables(&[("GOPROXY", "off"), ("GOSUMDB", "off")]),
             entry: format!("{cache}export PATH=\"/opt/fixseal/bin:$PATH\"\n"),
@@ -105,7 +104,7 @@ impl Driver for Go {
 
 fn variables(more: &[(&str, &str)]) -> Variables {
     let folders = [("GOMODCACHE", "/deps/modules"), ("GOCACHE", "/tmp/go-cache"), ("GOPATH", "/tmp/go")];
-    folders.iter().chain(more).map(|(name, value)| ((*name).to_owned(), (*value).to_owned())).collect()
+    variables_of(&[&folders[..], more].concat())
 }
 
 /// The first two numbers of a version such as `go1.26.1` or `1.26rc2`.

@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use fixseal_project::{RelPath, Tree};
 use regex::Regex;
 
-use crate::toolchain::{join, upwards};
+use crate::paths::{join, upwards};
 
 static REQUIREMENT: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r#"(?m)^\s*(?:require\s+)?"?([^\s"]+)"?[ \t]+v[0-9]"#).expect("it is valid"));
@@ -60,7 +60,7 @@ fn is_ignored(path: &RelPath) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::toolchain::tree_of;
+    use crate::own_files::tree_of;
 
     #[test]
     fn only_imported_packages_of_required_modules_are_compiled_ahead() {

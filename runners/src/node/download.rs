@@ -9,7 +9,8 @@ use serde_json::{Map, Value};
 use super::manager::{Kind, Manager};
 use super::package::{MANIFEST, PNPM_WORKSPACE, Package, yaml_blocks};
 use crate::Error;
-use crate::toolchain::{join, put};
+use crate::own_files::put;
+use crate::paths::{join, resolve};
 
 const FIELDS: [&str; 15] = [
     "name",
@@ -126,15 +127,7 @@ fn local_folders(package: &Package) -> impl Iterator<Item = String> {
     package.dependencies().filter_map(|(_, range)| {
         let bare = (range.starts_with("./") || range.starts_with("../")).then_some(range);
         let path = ["file:", "link:", "portal:"].iter().find_map(|protocol| range.strip_prefix(protocol)).or(bare)?;
-        let mut parts = Vec::new();
-        for part in package.folder.split('/').chain(path.split('/')) {
-            match part {
-                "" | "." => {}
-                ".." => drop(parts.pop()?),
-                name => parts.push(name),
-            }
-        }
-        Some(parts.join("/"))
+        resolve(&package.folder, path)
     })
 }
 

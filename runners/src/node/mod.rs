@@ -15,23 +15,11 @@ use self::manager::Manager;
 use self::package::Package;
 use self::relay::Relay;
 use crate::app::Selection;
+use crate::own_files::{embedded, source};
+use crate::paths::{folder_of, join, upwards};
 use crate::shell::quote;
-use crate::toolchain::{
-    Driver, Install, RunPlan, SHIPPED, Step, StepKind, System, Variables, WORK, folder_of, join, tree_of, upwards,
-};
+use crate::toolchain::{Driver, Install, RunPlan, SHIPPED, Step, StepKind, System, Variables, WORK, variables_of};
 use crate::{Error, RunRequest, Setup};
-
-macro_rules! source {
-    ($($part:literal),+) => {
-        include_str!(concat!("../../../runner-images/node/", $($part),+))
-    };
-}
-
-macro_rules! shipped {
-    ($folder:literal: $($name:literal),+) => {
-        tree_of(&[$((concat!("node/", $name), source!($folder, "/", $name))),+])
-    };
-}
 
 pub(crate) struct Node;
 
@@ -77,13 +65,13 @@ impl Driver for Node {
         let folder = quote(&setup.root);
         let download =
             format!("{SHIPPED}/node/download.sh {folder} {} {}", manager.kind.name(), quote(&manager.package()));
-        let install = format!("{}\ninstall_node {folder}", source!("deps/install.sh"));
+        let install = format!("{}\ninstall_node {folder}", source!("node/deps/install.sh"));
         Ok(Install {
             steps: vec![
                 Step { kind: StepKind::Download, sees: manifests, script: download },
                 Step { kind: StepKind::Install, sees: Tree::default(), script: install },
             ],
-            shipped: shipped!("deps": "download.sh", "link.cjs", "manager.cjs", "no-scripts.cjs", "packages.cjs", "scripts.cjs"),
+            shipped: embedded!("node/deps" as "node/": "download.sh", "link.cjs", "manager.cjs", "no-scripts.cjs", "packages.cjs", "scripts.cjs"),
             variables: manager_variables(),
             registry_variables: &[
                 "npm_config_registry",
@@ -99,12 +87,12 @@ impl Driver for Node {
         let mut variables = manager_variables();
         variables.insert("npm_config_offline".to_owned(), "true".to_owned());
         Ok(RunPlan {
-            shipped: shipped!("hooks":
+            shipped: embedded!("node/hooks" as "node/":
                 "bin/bun", "bin/node", "canary.cjs", "jest.cjs", "jest-results.cjs", "mocha.cjs", "node-test.cjs", "preload.cjs",
                 "process.cjs", "report.cjs", "tap.cjs", "tape.cjs", "vitest.cjs", "vitest-reporter.mjs", "vitest-runner.cjs"
             ),
             variables,
-            entry: format!("{}\nenter_node {}", source!("entry.sh"), quote(&join(WORK, &setup.root))),
+            entry: format!("{}\nenter_node {}", source!("node/entry.sh"), quote(&join(WORK, &setup.root))),
             reader: Some(Box::new(Relay::default())),
             ..RunPlan::plain(request)
         })
@@ -130,7 +118,7 @@ pub(crate) fn preparation(tree: &Tree, root: &str) -> String {
 
 /// Keeps each manager to the version that was fetched, to node_modules, and from checking for updates.
 pub(crate) fn manager_variables() -> Variables {
-    let variables = [
+    variables_of(&[
         ("npm_config_update_notifier", "false"),
         ("pnpm_config_update_notifier", "false"),
         ("pnpm_config_verify_deps_before_run", "false"),
@@ -138,6 +126,5 @@ pub(crate) fn manager_variables() -> Variables {
         ("YARN_IGNORE_PATH", "1"),
         ("YARN_NODE_LINKER", "node-modules"),
         ("YARN_ENABLE_TELEMETRY", "0"),
-    ];
-    variables.into_iter().map(|(name, value)| (name.to_owned(), value.to_owned())).collect()
+    ])
 }

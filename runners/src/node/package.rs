@@ -5,7 +5,7 @@ use globset::{GlobBuilder, GlobSet};
 use serde_json::{Map, Value};
 
 use crate::Error;
-use crate::toolchain::{folder_of, join};
+use crate::paths::{folder_of, join};
 
 pub(super) const MANIFEST: &str = "package.json";
 pub(super) const PNPM_WORKSPACE: &str = "pnpm-workspace.yaml";

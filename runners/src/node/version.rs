@@ -4,7 +4,8 @@ use fixseal_project::Tree;
 
 use super::package::{MANIFEST, Package};
 use crate::Error;
-use crate::toolchain::{join, tool_version, upwards};
+use crate::paths::{join, upwards};
+use crate::tool_versions::tool_version;
 
 const DEFAULT_IMAGE: &str = "node:24-trixie-slim";
 const DEFAULT_MAJOR: u32 = 24;

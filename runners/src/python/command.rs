@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use fixseal_project::{RelPath, Tree};
 
 use super::requirement::canonical;
-use crate::toolchain::{folder_of, join, upwards};
+use crate::paths::{folder_of, join, upwards};
 use crate::{Setup, shell};
 
 const PYTEST_SECTIONS: [(&str, &str); 6] = [

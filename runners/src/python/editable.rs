@@ -7,8 +7,10 @@ use fixseal_project::{RelPath, Tree};
 use toml::Value;
 
 use super::project::{Project, at, entries, strings};
-use super::requirement::{canonical, resolve};
-use crate::toolchain::{RunPlan, WORK, join, put};
+use super::requirement::canonical;
+use crate::own_files::put;
+use crate::paths::{join, resolve};
+use crate::toolchain::{RunPlan, WORK};
 
 /// For a version that only git knows.
 const UNKNOWN_VERSION: &str = "0.0.0";

@@ -6,7 +6,7 @@ use toml::Value;
 use super::project::{read_toml, strings};
 use super::requirement::Requirement;
 use crate::Error;
-use crate::toolchain::{join, upwards};
+use crate::paths::{join, upwards};
 
 const LOCK_FILES: [&str; 5] = ["uv.lock", "poetry.lock", "pdm.lock", "pylock.toml", "Pipfile.lock"];
 

@@ -15,29 +15,11 @@ use fixseal_project::{RelPath, Tree};
 
 use self::needs::Needs;
 use self::project::Project;
-use crate::toolchain::{
-    Driver, Install, RunPlan, Step, StepKind, Survey, System, Variables, folder_of, join, put, tree_of, upwards,
-};
+use crate::own_files::{embedded, put, source};
+use crate::paths::{folder_of, join, upwards};
+use crate::toolchain::{Driver, Install, RunPlan, Step, StepKind, Survey, System, variables_of};
 use crate::{Error, RunRequest, Setup, shell};
 
-macro_rules! source {
-    ($name:literal) => {
-        ($name, include_str!(concat!("../../../runner-images/python/", $name)))
-    };
-}
-
-const INSTALLER: [(&str, &str); 10] = [
-    source!("survey.py"),
-    source!("plan.py"),
-    source!("sources.py"),
-    source!("download.py"),
-    source!("install.py"),
-    source!("_fixseal/__init__.py"),
-    source!("_fixseal/channel.py"),
-    source!("_fixseal/canary.py"),
-    source!("_fixseal/pytest_hook.py"),
-    source!("_fixseal/unittest_hook.py"),
-];
 const MANIFESTS: [&str; 7] =
     ["pyproject.toml", "setup.py", "setup.cfg", "tox.ini", "pytest.ini", "Pipfile", "manage.py"];
 const MANAGERS: [&str; 5] = ["uv", "poetry", "pdm", "pipenv", "hatch"];
@@ -89,12 +71,24 @@ impl Driver for Python {
     }
 
     fn system(&self, _setup: &Setup, _tree: &Tree) -> System {
-        System { instructions: source!("Dockerfile.lines").1.to_owned(), ..System::default() }
+        System { instructions: source!("python/Dockerfile.lines").to_owned(), ..System::default() }
     }
 
     fn install(&self, setup: &Setup, tree: &Tree) -> Result<Install, Error> {
         let needs = Needs::of(setup, tree)?;
-        let mut shipped = tree_of(&INSTALLER);
+        let mut shipped = embedded!(
+            "python":
+            "survey.py",
+            "plan.py",
+            "sources.py",
+            "download.py",
+            "install.py",
+            "_fixseal/__init__.py",
+            "_fixseal/channel.py",
+            "_fixseal/canary.py",
+            "_fixseal/pytest_hook.py",
+            "_fixseal/unittest_hook.py"
+        );
         put(&mut shipped, "plan.json", needs.plan());
         let survey = survey(tree, &needs);
         let mut steps = Vec::new();
@@ -102,12 +96,16 @@ impl Driver for Python {
             let script = "python3 /tmp/.fixseal/download.py".to_owned();
             steps.push(Step { kind: StepKind::Download, sees: needs.wheels(), script });
         }
-        steps.push(Step { kind: StepKind::Install, sees: Tree::default(), script: source!("install.sh").1.to_owned() });
+        steps.push(Step {
+            kind: StepKind::Install,
+            sees: Tree::default(),
+            script: source!("python/install.sh").to_owned(),
+        });
         Ok(Install {
             survey,
             steps,
             shipped,
-            variables: variables(&[
+            variables: variables_of(&[
                 ("PIP_DISABLE_PIP_VERSION_CHECK", "1"),
                 ("PIP_NO_CACHE_DIR", "1"),
                 ("PIP_NO_INPUT", "1"),
@@ -124,17 +122,17 @@ impl Driver for Python {
             plan.tree = plan.tree.filter(|path| !is_cached(path));
         }
         for manager in MANAGERS {
-            put(&mut plan.shipped, &format!("bin/{manager}"), source!("manager.sh").1);
+            put(&mut plan.shipped, &format!("bin/{manager}"), source!("python/manager.sh"));
         }
         editable::install(&needs::projects(setup, &request.tree)?, &mut plan);
-        plan.entry = source!("entry.sh").1.to_owned();
+        plan.entry = source!("python/entry.sh").to_owned();
         for folder in [".venv", "venv"].into_iter().filter(|folder| request.command.contains(&format!("{folder}/bin/")))
         {
             for path in upwards(&setup.root).map(|above| shell::quote(&format!("/work/{}", join(above, folder)))) {
                 plan.entry += &format!("[ -e {path} ] || ln -s /deps/venv {path}\n");
             }
         }
-        plan.variables = variables(&[("PYTHONHASHSEED", "0"), ("PYTHONUNBUFFERED", "1"), ("PIP_NO_INDEX", "1")]);
+        plan.variables = variables_of(&[("PYTHONHASHSEED", "0"), ("PYTHONUNBUFFERED", "1"), ("PIP_NO_INDEX", "1")]);
         Ok(plan)
     }
 
@@ -145,10 +143,6 @@ impl Driver for Python {
     fn only_selects_tests(&self, words: &[String]) -> bool {
         command::only_selects_tests(words)
     }
-}
-
-fn variables(pairs: &[(&str, &str)]) -> Variables {
-    pairs.iter().map(|&(name, value)| (name.to_owned(), value.to_owned())).collect()
 }
 
 fn is_cached(path: &RelPath) -> bool {

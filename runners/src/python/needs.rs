@@ -9,10 +9,10 @@ use serde_json::json;
 
 use super::ini::Ini;
 use super::project::Project;
-use super::requirement::{Need, Requirement, canonical, names, resolve};
+use super::requirement::{Need, Requirement, canonical, names};
 use super::requirement_files::{Purpose, RequirementFiles, classify};
 use super::{command, locks};
-use crate::toolchain::join;
+use crate::paths::{join, resolve};
 use crate::{Error, Setup, shell};
 
 /// Packages that build documentation, check style or types, or make releases.

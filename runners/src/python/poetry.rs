@@ -3,7 +3,8 @@
 use toml::Value;
 
 use super::project::strings;
-use super::requirement::{Need, Requirement, at, canonical, resolve};
+use super::requirement::{Need, Requirement, at, canonical};
+use crate::paths::resolve;
 
 /// The needs in a table of dependencies, each with whether it is optional.
 pub(super) fn needs(folder: &str, table: Option<&Value>) -> Vec<(Need, bool)> {

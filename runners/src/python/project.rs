@@ -7,10 +7,10 @@ use toml::{Table, Value};
 
 use super::ini::Ini;
 use super::poetry;
-use super::requirement::{Need, Requirement, canonical, resolve};
+use super::requirement::{Need, Requirement, canonical};
 use super::requirement_files::RequirementFiles;
 use crate::Error;
-use crate::toolchain::{join, upwards};
+use crate::paths::{folder_of, join, resolve, upwards};
 
 const MOST_NESTED_GROUPS: usize = 5;
 
@@ -225,5 +225,5 @@ fn member(tree: &Tree, package: &Requirement) -> Option<String> {
         name.as_ref() == Some(&package.name)
     };
     let found = manifests.filter(is_it).min_by_key(|path| path.as_str().len())?;
-    Some(crate::toolchain::folder_of(found.as_str()).to_owned())
+    Some(folder_of(found.as_str()).to_owned())
 }

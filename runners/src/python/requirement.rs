@@ -82,16 +82,3 @@ pub(super) fn canonical(name: &str) -> String {
 pub(super) fn names(list: &str) -> Vec<String> {
     list.split(',').map(|name| canonical(name.trim())).filter(|name| !name.is_empty()).collect()
 }
-
-/// `path` as seen from `folder`, from the top of the tree. `None` if it leaves the tree.
-pub(super) fn resolve(folder: &str, path: &str) -> Option<String> {
-    let mut parts: Vec<&str> = Vec::new();
-    for part in folder.split('/').chain(path.split('/')) {
-        match part {
-            "" | "." => {}
-            ".." => _ = parts.pop()?,
-            name => parts.push(name),
-        }
-    }
-    (!path.starts_with('/')).then(|| parts.join("/"))
-}

@@ -4,9 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use fixseal_project::{Mode, Tree};
 
-use super::requirement::{Need, Requirement, names, resolve};
+use super::requirement::{Need, Requirement, names};
 use crate::Error;
-use crate::toolchain::folder_of;
+use crate::paths::{folder_of, resolve};
 
 const REGISTRY_OPTIONS: [&str; 6] = ["-i", "--index-url", "--extra-index-url", "-f", "--find-links", "--trusted-host"];
 

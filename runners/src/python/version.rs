@@ -6,7 +6,8 @@ use super::ini::Ini;
 use super::poetry;
 use super::project::{at, read_toml};
 use crate::Error;
-use crate::toolchain::{join, tool_version, upwards};
+use crate::paths::{join, upwards};
+use crate::tool_versions::tool_version;
 
 /// The default, then the others by their distance from it.
 const PREFERRED: [u32; 7] = [12, 13, 11, 14, 10, 9, 8];
@@ -83,7 +84,7 @@ fn satisfies(minor: u32, constraint: &str) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::toolchain::tree_of;
+    use crate::own_files::tree_of;
 
     #[test]
     fn a_pin_or_the_bounds_choose_the_version() {

@@ -1,8 +1,8 @@
 //! What a `cargo test` command line says.
 
 use super::manifests::resolve;
+use crate::paths::folder_of;
 use crate::shell::simple_words;
-use crate::toolchain::folder_of;
 
 /// Cargo's options that decide which dependencies are built, and with which features.
 const CHOOSES_DEPENDENCIES: Options = Options {

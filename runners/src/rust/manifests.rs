@@ -4,7 +4,8 @@ use fixseal_project::{RelPath, Tree};
 use toml::{Table, Value};
 
 use crate::Error;
-use crate::toolchain::{folder_of, join, put, upwards};
+use crate::own_files::put;
+use crate::paths::{folder_of, join, upwards};
 
 /// `install.sh` checks that no product of a file by this name is left.
 const STUB_LIBRARY: &str = "fixseal-stub.rs";
@@ -152,7 +153,7 @@ fn only(table: &Table, keys: &[&[&str]]) -> Table {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::toolchain::tree_of;
+    use crate::own_files::tree_of;
 
     #[test]
     fn the_download_sees_no_code_and_no_setting_that_names_a_program() {

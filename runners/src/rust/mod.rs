@@ -7,21 +7,14 @@ use std::collections::BTreeSet;
 
 use fixseal_project::{RelPath, Tree};
 
+use crate::own_files::{embedded, source};
+use crate::paths::{folder_of, join, upwards};
 use crate::shell::quote;
-use crate::toolchain::{
-    Driver, Install, RunPlan, SHIPPED, Step, StepKind, System, Variables, WORK, folder_of, join, tool_version, upwards,
-};
+use crate::tool_versions::tool_version;
+use crate::toolchain::{Driver, Install, RunPlan, SHIPPED, Step, StepKind, System, Variables, WORK, variables_of};
 use crate::{Error, RunRequest, Setup};
 use command::Selection;
 use manifests::Skeleton;
-
-/// A tree of files from one toolchain's folder in `runner-images`.
-macro_rules! embedded {
-    ($folder:literal: $($path:literal),+) => {
-        $crate::toolchain::tree_of(&[$(($path, include_str!(concat!("../../../runner-images/", $folder, "/", $path)))),+])
-    };
-}
-pub(crate) use embedded;
 
 /// The oldest Rust that compiles the hook.
 const OLDEST_MINOR: u32 = 58;
@@ -61,7 +54,7 @@ impl Driver for Rust {
     fn system(&self, _setup: &Setup, _tree: &Tree) -> System {
         System {
             packages: Vec::new(),
-            instructions: include_str!("../../../runner-images/rust/Dockerfile.part").to_owned(),
+            instructions: source!("rust/Dockerfile.part").to_owned(),
             files: embedded!(
                 "rust":
                 "hook/main.rs",
@@ -106,7 +99,7 @@ impl Driver for Rust {
     }
 
     fn run(&self, setup: &Setup, request: &RunRequest) -> Result<RunPlan, Error> {
-        let mut entry = include_str!("../../../runner-images/rust/entry.sh").to_owned();
+        let mut entry = source!("rust/entry.sh").to_owned();
         for folder in manifests::vendors(&request.tree, &setup.root)? {
             entry += &format!("keep_compiled {}\n", quote(&format!("{WORK}/{folder}")));
         }
@@ -129,7 +122,7 @@ impl Driver for Rust {
 /// The same when the dependencies are compiled and in a run, or cargo would compile them again.
 fn variables(setup: &Setup) -> Variables {
     let workspace = format!("{WORK}/{}", setup.root);
-    let variables = [
+    variables_of(&[
         ("CARGO_HOME", "/deps/cargo"),
         // Outside the tree, so that a patch cannot bring build products of its own.
         ("CARGO_TARGET_DIR", "/tmp/target"),
@@ -139,8 +132,7 @@ fn variables(setup: &Setup) -> Variables {
         ("CARGO_PROFILE_TEST_DEBUG", "false"),
         ("CARGO_PROFILE_RELEASE_DEBUG", "false"),
         ("FIXSEAL_WORKSPACE", &workspace),
-    ];
-    variables.into_iter().map(|(name, value)| (name.to_owned(), value.to_owned())).collect()
+    ])
 }
 
 /// Cargo's variables that test code names, which a run that hides the runner must keep.

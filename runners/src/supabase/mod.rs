@@ -8,12 +8,10 @@ use serde_json::json;
 
 pub use scripts::{SqlScript, supabase_scripts};
 
-use crate::toolchain::{Driver, Install, RunPlan, System, put, tree_of, upwards};
+use crate::own_files::{embedded, put, source};
+use crate::paths::upwards;
+use crate::toolchain::{Driver, Install, RunPlan, System};
 use crate::{Error, RunRequest, Setup};
-
-macro_rules! image_files {
-    ($($path:literal),* $(,)?) => { [$(($path, include_str!(concat!("../../../runner-images/supabase/", $path)))),*] };
-}
 
 const PACKAGES: [&str; 6] = [
     "postgresql-17",
@@ -23,30 +21,7 @@ const PACKAGES: [&str; 6] = [
     "postgresql-17-postgis-3-scripts",
     "python3",
 ];
-const INSTRUCTIONS: &str = include_str!("../../../runner-images/supabase/instructions.Dockerfile");
-const FILES: &[(&str, &str)] = &image_files![
-    "build.sh",
-    "postgresql.conf",
-    "supabase",
-    "app/after.sql",
-    "app/before.sql",
-    "client/backend.py",
-    "client/command.py",
-    "client/database.py",
-    "client/pgtap.py",
-    "client/wire.py",
-    "platform/1-roles.sql",
-    "platform/2-auth.sql",
-    "platform/3-storage.sql",
-    "platform/4-realtime.sql",
-    "platform/5-guard.sql",
-    "stand-ins/http.sql",
-    "stand-ins/pg_cron.sql",
-    "stand-ins/pg_jsonschema.sql",
-    "stand-ins/pg_net.sql",
-    "stand-ins/pgjwt.sql",
-    "stand-ins/supabase_vault.sql",
-];
+const INSTRUCTIONS: &str = source!("supabase/instructions.Dockerfile");
 
 pub(crate) struct Supabase;
 
@@ -73,7 +48,30 @@ impl Driver for Supabase {
         System {
             packages: PACKAGES.map(str::to_owned).to_vec(),
             instructions: INSTRUCTIONS.to_owned(),
-            files: tree_of(FILES),
+            files: embedded!(
+                "supabase":
+                "build.sh",
+                "postgresql.conf",
+                "supabase",
+                "app/after.sql",
+                "app/before.sql",
+                "client/backend.py",
+                "client/command.py",
+                "client/database.py",
+                "client/pgtap.py",
+                "client/wire.py",
+                "platform/1-roles.sql",
+                "platform/2-auth.sql",
+                "platform/3-storage.sql",
+                "platform/4-realtime.sql",
+                "platform/5-guard.sql",
+                "stand-ins/http.sql",
+                "stand-ins/pg_cron.sql",
+                "stand-ins/pg_jsonschema.sql",
+                "stand-ins/pg_net.sql",
+                "stand-ins/pgjwt.sql",
+                "stand-ins/supabase_vault.sql"
+            ),
         }
     }
 

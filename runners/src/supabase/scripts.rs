@@ -3,11 +3,10 @@
 use fixseal_project::Tree;
 use fixseal_scanner::Files;
 use fixseal_scanner::database::{Database, split_statements};
-use globset::GlobBuilder;
 use serde::{Deserialize, Serialize};
 
 use crate::Error;
-use crate::toolchain::join;
+use crate::paths::{glob, join};
 
 /// A file's path, and its statements with their lines, as the image's client takes them.
 #[derive(Debug, Serialize)]
@@ -55,8 +54,7 @@ fn seeds(tree: &Tree, folder: &str) -> Result<Vec<String>, Error> {
     let Seed { enabled, sql_paths } = config.db.seed;
     let mut files = Vec::new();
     for pattern in sql_paths.iter().filter(|_| enabled != toml::Value::Boolean(false)) {
-        let glob = GlobBuilder::new(pattern.trim_start_matches("./")).literal_separator(true).build();
-        let glob = glob.map_err(|error| Error::manifest(&config_file, error))?.compile_matcher();
+        let glob = glob(pattern.trim_start_matches("./")).map_err(|error| Error::manifest(&config_file, error))?;
         let matches = |path: &&str| {
             path.strip_prefix(folder).and_then(|it| it.strip_prefix('/')).is_some_and(|it| glob.is_match(it))
         };

@@ -2,7 +2,7 @@ use fixseal_project::Settings;
 use serde_json::Value;
 
 use super::*;
-use crate::toolchain::tree_of;
+use crate::own_files::tree_of;
 use crate::{Choices, Toolchain};
 
 type Files<'a> = &'a [(&'a str, &'a str)];
