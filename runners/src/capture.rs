@@ -86,7 +86,7 @@ impl Capture {
                 // It may have been a failure, so the run must not look complete.
                 (None, Err(error), None) => {
                     let message = format!("the runner reported something unreadable ({error})");
-                    self.hooked.record(Event::LoadError { file: None, line: None, message }, Instant::now());
+                    self.hooked.record(Event::load_error(message), Instant::now());
                 }
             },
         }

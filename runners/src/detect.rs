@@ -28,8 +28,7 @@ impl Clues<'_> {
             return toolchain;
         }
         let candidates = Toolchain::ALL.into_iter().filter_map(|toolchain| {
-            let is_source =
-                |path: &&RelPath| path.extension().is_some_and(|e| toolchain.driver().extensions().contains(&e));
+            let is_source = |path: &&RelPath| is_source_of(toolchain, path);
             let is_database = toolchain == Toolchain::Supabase;
             let belongs = |path: &&RelPath| !is_database || path.as_str().split('/').any(|name| name == "supabase");
             let changed = self.changed.iter().filter(is_source).filter(belongs).count();
@@ -71,9 +70,7 @@ impl Clues<'_> {
     }
 
     fn could_be(&self, toolchain: Toolchain) -> bool {
-        let extensions = toolchain.driver().extensions();
-        let is_source = |path: &RelPath| path.extension().is_some_and(|extension| extensions.contains(&extension));
-        extensions.is_empty() || self.tree.iter().any(|(path, _)| is_source(path))
+        toolchain.driver().extensions().is_empty() || self.tree.iter().any(|(path, _)| is_source_of(toolchain, path))
     }
 
     fn names_a_folder(&self, word: &str) -> bool {
@@ -104,6 +101,10 @@ impl Clues<'_> {
     fn project_folders(&self, toolchain: Toolchain) -> BTreeSet<&str> {
         self.tree.iter().filter_map(|(path, _)| toolchain.driver().project_folder(path)).collect()
     }
+}
+
+fn is_source_of(toolchain: Toolchain, path: &RelPath) -> bool {
+    path.extension().is_some_and(|extension| toolchain.driver().extensions().contains(&extension))
 }
 
 fn of_official_image(image: &str) -> Option<Toolchain> {

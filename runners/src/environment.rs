@@ -62,7 +62,7 @@ impl RunOutput {
     /// A run in which no test could begin.
     pub(crate) fn unloaded(problem: String) -> Self {
         let (mut recorder, log) = (Recorder::default(), format!("{problem}\n").into_bytes());
-        recorder.record(load_error(problem), Instant::now());
+        recorder.record(Event::load_error(problem), Instant::now());
         Self { observation: recorder.finish(Ending::Finished { exit_code: 1 }, Vec::new(), Instant::now()), log }
     }
 }
@@ -114,8 +114,7 @@ impl Environment {
             limits: limits.clone(),
             network,
             writable: [WORK, "/tmp"].map(str::to_owned).to_vec(),
-            // Rounded, so that the size of a mount or a memory limit does not give away which tree this is.
-            extra_bytes: plan.tree.size().next_multiple_of(64 << 20),
+            extra_bytes: workspace::room_for(&plan.tree),
             user: None,
         };
         let sandbox = engine.start(&spec).await?;
@@ -139,7 +138,7 @@ impl Environment {
         };
         let mut recorder = std::mem::take(&mut capture.hooked);
         if capture.build_failed {
-            recorder.record(load_error(format!("the build failed:\n{}", capture.log.tail(15))), ended);
+            recorder.record(Event::load_error(format!("the build failed:\n{}", capture.log.tail(15))), ended);
         } else if !recorder.has_runner() {
             let mut reported = std::mem::take(&mut capture.printed);
             let wanted = |reports: &&ReportFiles| reports.is_named() || !reported.has_runner();
@@ -202,8 +201,4 @@ async fn execute(sandbox: &Sandbox, exec: Exec, capture: &mut Capture) -> Result
         () = gone_quiet => None,
     };
     Ok(exit.unwrap_or(Exit::Code(capture.exit_code.unwrap_or_default())))
-}
-
-fn load_error(message: String) -> Event {
-    Event::LoadError { file: None, line: None, message }
 }

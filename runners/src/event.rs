@@ -67,6 +67,13 @@ pub(crate) enum Event {
     },
 }
 
+impl Event {
+    /// One that belongs to no file.
+    pub(crate) fn load_error(message: impl Into<String>) -> Self {
+        Self::LoadError { file: None, line: None, message: message.into() }
+    }
+}
+
 fn yes() -> bool {
     true
 }

@@ -208,7 +208,7 @@ impl Tap {
             self.begin(events);
         } else if self.begun && text.starts_with("Bail out!") {
             self.broken = true;
-            events.push(Event::LoadError { file: None, line: None, message: text.to_owned() });
+            events.push(Event::load_error(text));
         }
     }
 

@@ -25,6 +25,11 @@ pub(crate) fn archive(work: Tree, shipped: Tree, mtime: u64) -> Input {
     })
 }
 
+/// Rounded, so that the size of a mount or a memory limit does not give away which tree this is.
+pub(crate) fn room_for(tree: &Tree) -> u64 {
+    tree.size().next_multiple_of(64 << 20)
+}
+
 /// Later layers win.
 pub(crate) fn variables(layers: &[&Variables]) -> Variables {
     let mut variables = variables_of(&[("HOME", HOME), ("CI", "true"), ("NO_COLOR", "1"), ("LANG", "C.UTF-8")]);

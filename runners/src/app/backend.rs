@@ -28,7 +28,7 @@ impl Backend {
         let scripts = database.map(|it| supabase_scripts(tree, it)).transpose()?.unwrap_or_default();
         let mut plan = Tree::default();
         put(&mut plan, "backend.json", json!({ "scripts": scripts, "users": variables::users() }).to_string());
-        // The first is the default.
+        // The API takes the first schema for its default.
         let others = database.into_iter().flat_map(|it| &it.exposed_schemas).filter(|it| *it != "public").cloned();
         Ok(Self { plan, schemas: ["public".to_owned()].into_iter().chain(others).collect() })
     }

@@ -22,7 +22,7 @@ use self::site::{Launch, Site};
 use crate::environment::Fault;
 use crate::own_files::{put, source, tree_of};
 use crate::toolchain::{Variables, WORK};
-use crate::{Environment, Error, RunOutput, RunRequest, Setup, Toolchain, services, shell};
+use crate::{Environment, Error, RunOutput, RunRequest, Setup, Toolchain, services, shell, workspace};
 
 macro_rules! helper {
     ($($name:literal),+) => { [$((concat!("node_modules/fixseal/", $name), source!("app/helper/", $name))),+] };
@@ -80,7 +80,7 @@ impl Stage {
     ) -> RunOutput {
         let (app, files) = match selection.tests(&request.tree) {
             Ok(selected) => selected,
-            // No error, since the base of a patch that brings the first has none.
+            // No load error: a patch may bring an app's first tests, and then the base has none.
             Err(problem) => {
                 let mut output = RunOutput::unloaded(problem);
                 output.observation.load_errors.clear();
@@ -136,7 +136,7 @@ impl Stage {
             backend.serve(&api, mtime).await.map(|()| api)
         };
         let app = async {
-            let spec = beside(&project.image, site.tree.size().next_multiple_of(64 << 20));
+            let spec = beside(&project.image, workspace::room_for(&site.tree));
             let app = Part::start(engine, "the app", spec, &site.variables).await?;
             site.unpack(&app, mtime).await.map(|()| app)
         };

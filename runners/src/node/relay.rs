@@ -48,10 +48,7 @@ impl Reader for Relay {
             Some(Stream::Tap(tap)) => tap.output_line(text, events),
             Some(Stream::Junit(xml)) => xml.extend([text, "\n"]),
             // It may have been a failure, so the run must not look complete.
-            None => {
-                let message = "the runner reported something unreadable".to_owned();
-                events.push(Event::LoadError { file: None, line: None, message });
-            }
+            None => events.push(Event::load_error("the runner reported something unreadable")),
         }
     }
 

@@ -9,7 +9,7 @@ use crate::tool_versions::tool_version;
 
 const DEFAULT_IMAGE: &str = "node:24-trixie-slim";
 const DEFAULT_MAJOR: u32 = 24;
-/// The hooks need no newer.
+/// The oldest that runs the hooks.
 const OLDEST_MAJOR: u32 = 12;
 /// For `engines`: the default, the other long-term lines, then the rest.
 const PREFERRED_MAJORS: [u32; 15] = [DEFAULT_MAJOR, 22, 20, 18, 16, 14, 12, 26, 25, 23, 21, 19, 17, 15, 13];

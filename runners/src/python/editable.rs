@@ -28,7 +28,7 @@ pub(super) fn install(projects: &[Project], plan: &mut RunPlan) {
     let mut paths = String::new();
     for project in projects {
         let folders = source_folders(project, &plan.tree);
-        // Python runs a line of a .pth file that starts with `import`.
+        // A name with a line break could add a line that starts with `import`, which Python would run.
         for folder in folders.iter().filter(|folder| !folder.contains(['\n', '\r'])) {
             _ = writeln!(paths, "{WORK}/{folder}");
         }
