@@ -4,7 +4,7 @@ use fixseal_project::{Project, Tree};
 use fixseal_proof::{BundleError, Judgement, Policy, PublicKey, Requirement, judge};
 use serde::Serialize;
 
-use crate::submission::{paths_within, without};
+use crate::left_out::{paths_within, without};
 use crate::{Error, Result, StoredProof};
 
 const EPHEMERAL: &str = "The proof cannot be trusted: it says that its key is ephemeral, so nobody vouches for it. \

@@ -1,22 +1,19 @@
-//! A proof's folder: writing it whole, and reading it back.
+//! Signs a proof, and writes its folder whole.
 
 use std::collections::BTreeMap;
-use std::fs::{self, File};
-use std::io::{self, Read};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
+use std::{fs, io};
 
-use fixseal_project::{Project, RelPath, decode};
-use fixseal_proof::{Bundle, Digest, PublicKey, Record, SigningKey};
-use sha2::Sha256;
+use fixseal_project::Project;
+use fixseal_proof::{Bundle, Digest, Record, SigningKey};
 
-use crate::{Error, Result, summary};
+use crate::{Error, Result, StoredProof, random, summary};
 
 pub(crate) const BUNDLE: &str = "proof.json";
 pub(crate) const PUBLIC_KEY: &str = "key.pem";
 pub(crate) const SUMMARY: &str = "summary.md";
-const PROOFS: &str = "proofs";
-pub(crate) const MAX_FILE_BYTES: u64 = 512 << 20;
+pub(crate) const PROOFS: &str = "proofs";
 
 /// A finished proof that has no signature yet.
 pub struct Unsigned {
@@ -73,10 +70,8 @@ impl Unsigned {
 
     /// As [`Self::seal`], with a key that exists only for this call. The record says so.
     pub fn seal_with_ephemeral_key(mut self, destination: &Destination) -> Result<StoredProof> {
-        let mut seed = [0; 32];
-        getrandom::fill(&mut seed).expect("the system gives random bytes");
         self.record.ephemeral_key = true;
-        self.seal(&SigningKey::from_seed(&seed), destination)
+        self.seal(&SigningKey::from_seed(&random::bytes()), destination)
     }
 
     /// Signs the record and writes the folder, which appears whole or not at all.
@@ -104,13 +99,6 @@ fn write_whole(folder: &Path, files: &BTreeMap<String, Vec<u8>>) -> io::Result<(
     fs::rename(staging.path(), folder)
 }
 
-/// A proof on disk. Its record is only a claim until [`StoredProof::verify`] accepts it.
-pub struct StoredProof {
-    pub folder: PathBuf,
-    pub record: Record,
-    pub(crate) bundle: Bundle,
-}
-
 impl StoredProof {
     pub(crate) fn write(
         record: Record,
@@ -122,87 +110,4 @@ impl StoredProof {
         write_whole(&folder, files).map_err(Error::io("write the proof to", &folder))?;
         Ok(Self { folder, record, bundle })
     }
-
-    /// Takes the folder, or the proof.json in it.
-    pub fn open(path: &Path) -> Result<Self> {
-        let folder = if path.is_file() { path.parent().unwrap_or(path) } else { path };
-        let folder = std::path::absolute(Path::new(".").join(folder)).map_err(Error::io("find", path))?;
-        let file = if path.is_file() { path.to_owned() } else { folder.join(BUNDLE) };
-        let bytes = read_bounded(&file).map_err(Error::io("read", &file))?;
-        let opened = Bundle::parse(&decode(&bytes)).and_then(|bundle| Ok((bundle.unverified()?, bundle)));
-        match opened {
-            Ok((record, bundle)) => Ok(Self { folder, record, bundle }),
-            Err(cause) => Err(Error::Bundle { folder, cause }),
-        }
-    }
-
-    /// The folders of the project's proofs, newest first.
-    pub fn folders(project: &Project) -> Result<Vec<PathBuf>> {
-        let proofs = project.audit_path().join(PROOFS);
-        let entries = match fs::read_dir(&proofs) {
-            Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(Vec::new()),
-            entries => entries.and_then(Iterator::collect::<io::Result<Vec<_>>>).map_err(Error::io("list", &proofs))?,
-        };
-        let mut folders: Vec<_> =
-            entries.iter().filter(|entry| !entry.file_name().as_encoded_bytes().starts_with(b".")).collect();
-        // Ids count whole seconds.
-        folders.sort_by_cached_key(|entry| {
-            let second = entry.file_name().to_string_lossy().rsplit_once('-').map(|(time, _)| time.to_owned());
-            std::cmp::Reverse((second, entry.metadata().and_then(|metadata| metadata.modified()).ok()))
-        });
-        Ok(folders.into_iter().map(fs::DirEntry::path).collect())
-    }
-
-    /// One of the project's proofs, by its id or by the start or the end of it.
-    pub fn by_id(project: &Project, id: &str) -> Result<Self> {
-        let name = |folder: &PathBuf| folder.file_name().unwrap_or_default().to_string_lossy().into_owned();
-        let mut folders = Self::folders(project)?;
-        folders.retain(|folder| name(folder).starts_with(id) || name(folder).ends_with(id));
-        match folders.as_slice() {
-            [] => Err(Error::NoSuchProof(id.to_owned())),
-            [folder] => Self::open(folder),
-            _ => Err(Error::AmbiguousProof(id.to_owned())),
-        }
-    }
-
-    /// The key that the proof says signed it.
-    pub fn key_id(&self) -> &str {
-        self.bundle.key_id()
-    }
-
-    /// Checks the signature, and that the patches, logs and summary are the signed ones.
-    pub fn verify(&self, trusted: &[PublicKey]) -> Result<()> {
-        self.bundle.check_signature(trusted).map_err(|cause| Error::Bundle { folder: self.folder.clone(), cause })?;
-        let digest = |name: &str| {
-            let mut hasher = Sha256::default();
-            io::copy(&mut open_bounded(&self.folder.join(RelPath::new(name).ok()?)).ok()?, &mut hasher).ok()?;
-            Some(Digest::from(hasher))
-        };
-        match self.record.files.iter().find(|(name, signed)| digest(name) != Some(**signed)) {
-            Some((name, _)) => Err(Error::AlteredFile { folder: self.folder.clone(), file: name.clone() }),
-            None => Ok(()),
-        }
-    }
-
-    /// One of the files that the record lists, provided that it has the recorded digest.
-    pub fn file(&self, name: &str) -> Result<Vec<u8>> {
-        let bytes = RelPath::new(name).ok().and_then(|path| read_bounded(&self.folder.join(path)).ok());
-        let bytes = bytes.filter(|bytes| self.record.files.get(name) == Some(&Digest::of(bytes)));
-        bytes.ok_or_else(|| Error::AlteredFile { folder: self.folder.clone(), file: name.to_owned() })
-    }
-}
-
-fn read_bounded(path: &Path) -> io::Result<Vec<u8>> {
-    let mut bytes = Vec::new();
-    open_bounded(path)?.read_to_end(&mut bytes)?;
-    Ok(bytes)
-}
-
-/// The folder may be a stranger's, and hold a pipe or a link to a device.
-fn open_bounded(path: &Path) -> io::Result<impl Read + use<>> {
-    let metadata = fs::metadata(path)?;
-    if !metadata.is_file() || metadata.len() > MAX_FILE_BYTES {
-        return Err(io::Error::other(format!("it is not a regular file of at most {} MiB", MAX_FILE_BYTES >> 20)));
-    }
-    Ok(File::open(path)?.take(MAX_FILE_BYTES))
 }

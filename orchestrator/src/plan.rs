@@ -1,19 +1,16 @@
 //! Everything that is decided before a container starts.
 
 use std::collections::BTreeMap;
-use std::path::Path;
 
 use fixseal_change::{Layout, Reading, Split};
-use fixseal_project::{Patch, Settings, Tree, UserSettings, decode};
+use fixseal_project::{Settings, UserSettings};
 use fixseal_proof::{Evidence, Policy, Requirement, TestFacts};
 use fixseal_runners::{Choices, Setup, Toolchain};
 use fixseal_sandbox::Limits;
 
-use crate::{Error, Result, Submission, commands};
+use crate::patches::patch_files;
+use crate::{Error, Result, Submission, commands, policy_of, random};
 
-pub(crate) const FIX_PATCH: &str = "fix.patch";
-pub(crate) const TEST_PATCH: &str = "test.patch";
-pub(crate) const HOLDOUT_PATCH: &str = "holdout.patch";
 const DEFAULT_REPEAT: u32 = 2;
 const MAX_REPEAT: u32 = 20;
 const MAX_SECONDS: u64 = 24 * 60 * 60;
@@ -137,25 +134,6 @@ impl Plan {
     }
 }
 
-/// A built-in policy by its name, or else a file.
-pub fn load_policy(name: &str) -> Result<Policy> {
-    named_policy(name, || std::fs::read(Path::new(name)).ok().map(|bytes| decode(&bytes).into_owned()))
-}
-
-/// The policy that a tree's settings choose, which may be a file of that tree.
-pub fn policy_of(settings: &Settings, tree: &Tree) -> Result<Policy> {
-    let Some(name) = &settings.prove.policy else { return Ok(Policy::default()) };
-    named_policy(name, || tree.text(name.trim_start_matches("./")))
-}
-
-fn named_policy(name: &str, read: impl FnOnce() -> Option<String>) -> Result<Policy> {
-    if let Some(policy) = Policy::built_in(name) {
-        return Ok(policy);
-    }
-    let text = read().ok_or_else(|| Error::UnknownPolicy(name.to_owned()))?;
-    Policy::parse(&text).map_err(|cause| Error::Policy { name: name.to_owned(), cause })
-}
-
 fn check_repeat(repeat: u32) -> Result<()> {
     let is_in_range = (1..=MAX_REPEAT).contains(&repeat);
     is_in_range.then_some(()).ok_or(Error::OutOfRange("the number of repeats must be from 1 to 20"))
@@ -178,42 +156,5 @@ pub(crate) fn layout(test_paths: &[String], commands: &fixseal_proof::Commands) 
 /// Sorts by time, and is unique among concurrent proofs.
 pub(crate) fn new_id() -> (String, jiff::Timestamp) {
     let now = jiff::Timestamp::now();
-    (format!("{}-{}", now.strftime("%Y%m%d-%H%M%S"), random_hex::<3>()), now)
-}
-
-pub(crate) fn random_hex<const BYTES: usize>() -> String {
-    let mut bytes = [0; BYTES];
-    getrandom::fill(&mut bytes).expect("the system gives random bytes");
-    hex::encode(bytes)
-}
-
-/// The patches as they were run. The user's own bytes are kept too, so that the signature covers the user's files.
-fn patch_files(submission: &Submission, before: &Tree) -> Result<BTreeMap<String, Vec<u8>>> {
-    let Submission { base, after, tests, fix, holdout, .. } = submission;
-    let as_run = |given: Option<&Patch>, from: &Tree, to: &Tree| -> Result<Vec<u8>> {
-        // Parsed anew, because a replay has only the bytes.
-        let leads_there = |patch: &&Patch| {
-            Patch::parse(patch.bytes().to_vec()).and_then(|patch| patch.apply(from)).is_ok_and(|tree| tree == *to)
-        };
-        match given.filter(leads_there) {
-            Some(patch) => Ok(patch.bytes().to_vec()),
-            None => Ok(Patch::between(from, to)?.bytes().to_vec()),
-        }
-    };
-    let mut files = BTreeMap::new();
-    let mut sides = vec![
-        (TEST_PATCH, tests.as_ref().map(|(patch, _)| patch), base, before),
-        (FIX_PATCH, fix.as_ref(), before, after),
-    ];
-    sides.extend(holdout.iter().map(|(patch, tree)| (HOLDOUT_PATCH, Some(patch), after, tree)));
-    for (name, given, from, to) in sides {
-        let bytes = as_run(given, from, to)?;
-        if let Some(given) = given.filter(|given| given.bytes() != bytes) {
-            files.insert(format!("submitted-{name}"), given.bytes().to_vec());
-        }
-        if from != to {
-            files.insert(name.to_owned(), bytes);
-        }
-    }
-    Ok(files)
+    (format!("{}-{}", now.strftime("%Y%m%d-%H%M%S"), hex::encode(random::bytes::<3>())), now)
 }

@@ -10,8 +10,7 @@ use fixseal_sandbox::{Engine, Log, Progress};
 use futures_util::future::join_all;
 use tokio::sync::Semaphore;
 
-use crate::plan::random_hex;
-use crate::{Error, Plan, Result, Unsigned};
+use crate::{Error, Plan, Result, Unsigned, random};
 
 /// Much of a container's life is waiting, so two share a core.
 const RUNS_PER_CPU: u64 = 2;
@@ -48,8 +47,8 @@ impl Prover {
     }
 
     pub async fn run(&self, plan: Plan, observer: &Observer) -> Result<Unsigned> {
-        let mut session =
-            Session { prover: self, plan: &plan, observer, nonce: random_hex::<8>(), environments: BTreeMap::new() };
+        let nonce = hex::encode(random::bytes::<8>());
+        let mut session = Session { prover: self, plan: &plan, observer, nonce, environments: BTreeMap::new() };
         let mut evidence = plan.evidence.clone();
         let mut files = plan.patches.clone();
         // Left-overs of a killed process cost only disk, so a failed sweep does not stop a proof.

@@ -8,8 +8,9 @@ use fixseal_proof::{Evidence, Outcome, PublicKey, Record, Scope, Stage, TestFact
 use fixseal_runners::Setup;
 use serde::Serialize;
 
-use crate::plan::{FIX_PATCH, HOLDOUT_PATCH, TEST_PATCH, layout, limits, new_id};
-use crate::submission::without;
+use crate::left_out::without;
+use crate::patches::{FIX_PATCH, HOLDOUT_PATCH, TEST_PATCH};
+use crate::plan::{layout, limits, new_id};
 use crate::{Error, Plan, Result, StoredProof};
 
 /// How a replay compares with the proof that it repeats.

@@ -5,7 +5,8 @@ use std::collections::BTreeMap;
 use fixseal_project::{Entry, Mode, RelPath, Tree, decode};
 use fixseal_proof::{Bundle, Digest, PublicKey, Record, ServiceRecord, judge};
 
-use crate::folder::{BUNDLE, MAX_FILE_BYTES, PUBLIC_KEY, SUMMARY};
+use crate::folder::{BUNDLE, PUBLIC_KEY, SUMMARY};
+use crate::stored::MAX_FILE_BYTES;
 use crate::{Destination, Error, Result, StoredProof, Unsigned};
 
 const RECORD: &str = "record.json";
