@@ -71,7 +71,9 @@ impl Driver for Node {
                 Step { kind: StepKind::Download, sees: manifests, script: download },
                 Step { kind: StepKind::Install, sees: Tree::default(), script: install },
             ],
-            shipped: embedded!("node/deps" as "node/": "download.sh", "link.cjs", "manager.cjs", "no-scripts.cjs", "packages.cjs", "scripts.cjs"),
+            shipped: embedded!("node/deps" as "node/":
+                "download.sh", "link.cjs", "manager.cjs", "no-scripts.cjs", "packages.cjs", "scripts.cjs"
+            ),
             variables: manager_variables(),
             registry_variables: &[
                 "npm_config_registry",
