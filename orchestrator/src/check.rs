@@ -4,7 +4,7 @@ use fixseal_project::{Project, Tree};
 use fixseal_proof::{BundleError, Judgement, Policy, PublicKey, Requirement, judge};
 use serde::Serialize;
 
-use crate::submission::{paths_within, without};
+use crate::left_out::{paths_within, without};
 use crate::{Error, Result, StoredProof};
 
 const EPHEMERAL: &str = "The proof cannot be trusted: it says that its key is ephemeral, so nobody vouches for it. \
@@ -87,7 +87,7 @@ impl StoredProof {
     }
 
     /// Whether this is the tree that results from the patches.
-    pub fn is_about(&self, tree: &Tree) -> bool {
+    fn is_about(&self, tree: &Tree) -> bool {
         [tree.clone(), without(tree, &self.record.left_out)].iter().any(|tree| tree.digest() == self.record.trees.after)
     }
 

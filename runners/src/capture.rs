@@ -68,9 +68,6 @@ impl Capture {
     }
 
     fn output_line(&mut self, line: &str) {
-        if let Some(reader) = &mut self.reader {
-            record(&mut self.hooked, |events| reader.output_line(line, events));
-        }
         if !self.hooked.has_runner() {
             record(&mut self.printed, |events| self.tap.output_line(line, events));
         }
@@ -89,7 +86,7 @@ impl Capture {
                 // It may have been a failure, so the run must not look complete.
                 (None, Err(error), None) => {
                     let message = format!("the runner reported something unreadable ({error})");
-                    self.hooked.record(Event::LoadError { file: None, line: None, message }, Instant::now());
+                    self.hooked.record(Event::load_error(message), Instant::now());
                 }
             },
         }

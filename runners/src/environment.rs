@@ -11,13 +11,14 @@ use tokio::sync::Notify;
 use crate::app::{Selection, Stage};
 use crate::capture::Capture;
 use crate::event::Event;
+use crate::own_files::{put, source};
 use crate::recorder::Recorder;
 use crate::report::ReportFiles;
 use crate::services::{self, Service};
-use crate::toolchain::{RunPlan, SHIPPED, Variables, WORK, put};
+use crate::toolchain::{RunPlan, SHIPPED, Variables, WORK};
 use crate::{Setup, workspace};
 
-const RUN_SCRIPT: &str = include_str!("../../runner-images/common/run.sh");
+const RUN_SCRIPT: &str = source!("common/run.sh");
 /// How long a process that a test left behind may keep the output open after the command has ended.
 const GRACE: Duration = Duration::from_secs(2);
 
@@ -61,7 +62,7 @@ impl RunOutput {
     /// A run in which no test could begin.
     pub(crate) fn unloaded(problem: String) -> Self {
         let (mut recorder, log) = (Recorder::default(), format!("{problem}\n").into_bytes());
-        recorder.record(load_error(problem), Instant::now());
+        recorder.record(Event::load_error(problem), Instant::now());
         Self { observation: recorder.finish(Ending::Finished { exit_code: 1 }, Vec::new(), Instant::now()), log }
     }
 }
@@ -112,9 +113,8 @@ impl Environment {
             image: self.image.clone(),
             limits: limits.clone(),
             network,
-            writable: [WORK, "/tmp"].map(str::to_owned).into_iter().chain(plan.writable.drain(..)).collect(),
-            // Rounded, so that the size of a mount or a memory limit does not give away which tree this is.
-            extra_bytes: plan.tree.size().next_multiple_of(64 << 20),
+            writable: [WORK, "/tmp"].map(str::to_owned).to_vec(),
+            extra_bytes: workspace::room_for(&plan.tree),
             user: None,
         };
         let sandbox = engine.start(&spec).await?;
@@ -138,7 +138,7 @@ impl Environment {
         };
         let mut recorder = std::mem::take(&mut capture.hooked);
         if capture.build_failed {
-            recorder.record(load_error(format!("the build failed:\n{}", capture.log.tail(15))), ended);
+            recorder.record(Event::load_error(format!("the build failed:\n{}", capture.log.tail(15))), ended);
         } else if !recorder.has_runner() {
             let mut reported = std::mem::take(&mut capture.printed);
             let wanted = |reports: &&ReportFiles| reports.is_named() || !reported.has_runner();
@@ -201,8 +201,4 @@ async fn execute(sandbox: &Sandbox, exec: Exec, capture: &mut Capture) -> Result
         () = gone_quiet => None,
     };
     Ok(exit.unwrap_or(Exit::Code(capture.exit_code.unwrap_or_default())))
-}
-
-fn load_error(message: String) -> Event {
-    Event::LoadError { file: None, line: None, message }
 }

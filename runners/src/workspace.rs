@@ -1,11 +1,9 @@
 //! What every sandbox of a run or an install starts from: its files and its variables.
 
-use std::time::Duration;
-
 use fixseal_project::Tree;
 use fixseal_sandbox::{Exec, Input, Limits};
 
-use crate::toolchain::{SHIPPED, Variables, WORK};
+use crate::toolchain::{SHIPPED, Variables, WORK, variables_of};
 
 const HOME: &str = "/tmp/home";
 
@@ -27,23 +25,20 @@ pub(crate) fn archive(work: Tree, shipped: Tree, mtime: u64) -> Input {
     })
 }
 
+/// Rounded, so that the size of a mount or a memory limit does not give away which tree this is.
+pub(crate) fn room_for(tree: &Tree) -> u64 {
+    tree.size().next_multiple_of(64 << 20)
+}
+
 /// Later layers win.
 pub(crate) fn variables(layers: &[&Variables]) -> Variables {
-    let common = [("HOME", HOME), ("CI", "true"), ("NO_COLOR", "1"), ("LANG", "C.UTF-8")];
-    let mut variables: Variables =
-        common.into_iter().map(|(name, value)| (name.to_owned(), value.to_owned())).collect();
+    let mut variables = variables_of(&[("HOME", HOME), ("CI", "true"), ("NO_COLOR", "1"), ("LANG", "C.UTF-8")]);
     variables.extend(layers.iter().flat_map(|layer| (*layer).clone()));
     variables
 }
 
 /// Runs `script` with `sh`, under the limits of a run.
 pub(crate) fn script(script: &str, arguments: &[&str], variables: &Variables, limits: &Limits) -> Exec {
-    Exec {
-        argv: ["sh", "-c", script, "sh"].iter().chain(arguments).map(|&word| word.to_owned()).collect(),
-        env: variables.clone(),
-        workdir: "/".to_owned(),
-        stdin: None,
-        timeout: Duration::from_secs(limits.seconds),
-        output_limit: limits.output_bytes(),
-    }
+    let argv = ["sh", "-c", script, "sh"].into_iter().chain(arguments.iter().copied());
+    Exec { env: variables.clone(), ..Exec::new(argv, limits) }
 }

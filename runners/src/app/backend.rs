@@ -8,11 +8,12 @@ use serde_json::json;
 use super::part::Part;
 use super::variables::{self, API_PORT};
 use crate::environment::Fault;
+use crate::own_files::{put, source, tree_of};
 use crate::supabase::{databases_of, supabase_scripts};
-use crate::toolchain::{WORK, put, tree_of};
+use crate::toolchain::WORK;
 use crate::{Error, shell};
 
-const API: &str = include_str!("../../../runner-images/app/api/server.mjs");
+const API: &str = source!("app/api/server.mjs");
 
 pub(super) struct Backend {
     plan: Tree,
@@ -27,7 +28,7 @@ impl Backend {
         let scripts = database.map(|it| supabase_scripts(tree, it)).transpose()?.unwrap_or_default();
         let mut plan = Tree::default();
         put(&mut plan, "backend.json", json!({ "scripts": scripts, "users": variables::users() }).to_string());
-        // The first is the default.
+        // The API takes the first schema for its default.
         let others = database.into_iter().flat_map(|it| &it.exposed_schemas).filter(|it| *it != "public").cloned();
         Ok(Self { plan, schemas: ["public".to_owned()].into_iter().chain(others).collect() })
     }

@@ -2,14 +2,14 @@
 
 use fixseal_project::{RelPath, Tree};
 
+use crate::paths::{folder_of, join, upwards};
 use crate::shell;
-use crate::toolchain::{folder_of, join, upwards};
 
 const FOLDER: &str = "tests/fixseal";
 const ENDING: &str = ".app.mjs";
 
 /// The folder of the app that this file is a test of. The ending keeps the project's own runner from loading it.
-pub fn app_of_test(path: &str) -> Option<&str> {
+fn app_of_test(path: &str) -> Option<&str> {
     app_around(path).filter(|_| path.ends_with(ENDING))
 }
 
@@ -25,7 +25,7 @@ pub fn app_test_path(app: &str, name: &str) -> String {
 }
 
 /// Runs these files and folders of app tests, or with none, all that the project has.
-pub fn app_command<'a>(paths: impl IntoIterator<Item = &'a str>) -> String {
+pub(super) fn app_command<'a>(paths: impl IntoIterator<Item = &'a str>) -> String {
     let words = paths.into_iter().map(|path| format!(" {}", shell::quote(path)));
     format!("fixseal test{}", words.collect::<String>())
 }
@@ -74,7 +74,7 @@ impl Selection {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::toolchain::tree_of;
+    use crate::own_files::tree_of;
 
     #[test]
     fn a_command_selects_the_tests_of_one_app() {

@@ -15,25 +15,22 @@ use fixseal_sandbox::{Engine, Image, Log, Network, Progress, Spec};
 
 use self::backend::Backend;
 pub(crate) use self::command::Selection;
-pub use self::command::{app_command, app_command_for, app_of_test, app_test_path};
+pub use self::command::{app_command_for, app_test_path};
 pub use self::once::AppTests;
 use self::part::{Part, plain_tail};
 use self::site::{Launch, Site};
 use crate::environment::Fault;
-use crate::toolchain::{Variables, WORK, put, tree_of};
-use crate::{Environment, Error, RunOutput, RunRequest, Setup, Toolchain, services, shell};
-
-macro_rules! source {
-    ($($part:literal),+) => { include_str!(concat!("../../../runner-images/app/", $($part),+)) };
-}
+use crate::own_files::{put, source, tree_of};
+use crate::toolchain::{Variables, WORK};
+use crate::{Environment, Error, RunOutput, RunRequest, Setup, Toolchain, services, shell, workspace};
 
 macro_rules! helper {
-    ($($name:literal),+) => { [$((concat!("node_modules/fixseal/", $name), source!("helper/", $name))),+] };
+    ($($name:literal),+) => { [$((concat!("node_modules/fixseal/", $name), source!("app/helper/", $name))),+] };
 }
 
 const API: &str = "@supabase/lite 0.11.0";
 const MANIFESTS: [(&str, &str); 2] =
-    [("package.json", source!("package.json")), ("package-lock.json", source!("package-lock.json"))];
+    [("package.json", source!("app/package.json")), ("package-lock.json", source!("app/package-lock.json"))];
 const HELPER: [(&str, &str); 5] = helper!["package.json", "index.mjs", "actions.mjs", "callers.mjs", "database.mjs"];
 
 /// fixseal's own images around the project's.
@@ -83,7 +80,7 @@ impl Stage {
     ) -> RunOutput {
         let (app, files) = match selection.tests(&request.tree) {
             Ok(selected) => selected,
-            // No error, since the base of a patch that brings the first has none.
+            // No load error: a patch may bring an app's first tests, and then the base has none.
             Err(problem) => {
                 let mut output = RunOutput::unloaded(problem);
                 output.observation.load_errors.clear();
@@ -139,7 +136,7 @@ impl Stage {
             backend.serve(&api, mtime).await.map(|()| api)
         };
         let app = async {
-            let spec = beside(&project.image, site.tree.size().next_multiple_of(64 << 20));
+            let spec = beside(&project.image, workspace::room_for(&site.tree));
             let app = Part::start(engine, "the app", spec, &site.variables).await?;
             site.unpack(&app, mtime).await.map(|()| app)
         };

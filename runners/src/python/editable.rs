@@ -7,8 +7,10 @@ use fixseal_project::{RelPath, Tree};
 use toml::Value;
 
 use super::project::{Project, at, entries, strings};
-use super::requirement::{canonical, resolve};
-use crate::toolchain::{RunPlan, WORK, join, put};
+use super::requirement::canonical;
+use crate::own_files::put;
+use crate::paths::{join, resolve};
+use crate::toolchain::{RunPlan, WORK};
 
 /// For a version that only git knows.
 const UNKNOWN_VERSION: &str = "0.0.0";
@@ -26,7 +28,7 @@ pub(super) fn install(projects: &[Project], plan: &mut RunPlan) {
     let mut paths = String::new();
     for project in projects {
         let folders = source_folders(project, &plan.tree);
-        // Python runs a line of a .pth file that starts with `import`.
+        // A name with a line break could add a line that starts with `import`, which Python would run.
         for folder in folders.iter().filter(|folder| !folder.contains(['\n', '\r'])) {
             _ = writeln!(paths, "{WORK}/{folder}");
         }
