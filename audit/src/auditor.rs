@@ -183,7 +183,9 @@ impl Auditor {
         let fixed: Vec<_> = ledger.findings.iter().filter(is_fixed).map(|entry| entry.finding_id).collect();
         ledger.take_fixed(&fixed);
         ledger.take_applied(&*present.files);
-        self.report(&present.standings(ledger)?)
+        let mut report = self.report(&present.standings(ledger)?)?;
+        report.notes.extend(fixseal_scanner::agent::remarks(&present.settings));
+        Ok(report)
     }
 
     fn report(&self, standings: &Standings) -> Result<Report> {

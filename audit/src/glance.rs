@@ -26,11 +26,9 @@ impl Auditor {
         let home = std::env::home_dir().ok_or_else(|| Error::Usage("there is no home folder; set HOME".into()))?;
         let files = Folder::installed(&home).map_err(Error::io("list", &home))?;
         let mut report = self.report_on(&files, &ScanSettings::default())?;
-        report.notes.push(format!(
-            "Claude Code, Cursor and Codex have {} files in {}.",
-            files.unlisted().0.len(),
-            home.display()
-        ));
+        let count = files.count();
+        let noun = if count == 1 { "file" } else { "files" };
+        report.notes.push(format!("Claude Code, Cursor and Codex load or run {count} {noun} for {}.", home.display()));
         Ok(report)
     }
 

@@ -51,7 +51,7 @@ pub use error::{Error, Result};
 pub use finding::{Decision, Finding, Fix, Location, Status};
 pub use fixseal_proof::Caveat;
 pub use fixseal_reproducer::{Access, Cell, Evidence, FailedStatement, Role, TableAccess};
-pub use fixseal_scanner::agent::{WrittenSecret, check_rule, rewrite};
+pub use fixseal_scanner::agent::{WrittenSecret, check_rule, documented, rewrite};
 pub use fixseal_scanner::database::model::Operation;
 pub use fixseal_scanner::{Category, Confidence, FlowStep, Rule, Severity, Skipped, rule, rules};
 pub use hosted::{Model, ModelError};

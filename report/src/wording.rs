@@ -128,7 +128,7 @@ pub(crate) fn summary(report: &Report) -> String {
     let active = (report.summary.errors + report.summary.warnings) as usize;
     let mut sentences = vec![match active {
         0 if !report.summary.complete => "No open findings in what could be checked.".to_owned(),
-        0 if report.databases.is_empty() => "No findings, and no Supabase database to check.".to_owned(),
+        0 if report.databases.is_empty() => "No findings.".to_owned(),
         0 => "No open findings.".to_owned(),
         _ => format!("{} ({}).", count(active, "finding", "findings"), counts.join(", ")),
     }];

@@ -102,6 +102,29 @@ fn the_users_settings_and_custom_rules_shape_the_scan() {
 }
 
 #[test]
+fn settings_that_do_nothing_get_a_note() {
+    let settings = "disabled_rules: [pe-001, PE-999, DB-001]\nignore: {patterns: ['/gen/', '\\.log$', '**/dist/**']}\n\
+        rules: [{id: SC-001, name: Mine, severity: low, patterns: [corp]}]\n";
+    let user = User::with(&[SKILL, (".cc-audit.yaml", settings)]);
+    let answer = user.run(&["scan"]);
+    let notes = answer.json["notes"].as_array().unwrap();
+    let subjects = ["PE-999", "DB-001", "SC-001", "`/gen/`", "`\\.log$`"];
+    let is_about = |(note, subject): (&Value, &str)| note.as_str().unwrap().contains(subject);
+    assert!(notes.len() == subjects.len() && notes.iter().zip(subjects).all(is_about), "{notes:?}");
+    let (code, text) = user.text(&["scan"]);
+    assert!(code == 0 && text.contains("No findings.") && !text.contains("Supabase"), "{text}");
+}
+
+#[test]
+fn a_custom_rule_is_listed_explained_and_has_advice() {
+    let rule = "rules: [{id: T-1, name: Internal host, severity: high, category: plugin, patterns: [corp]}]";
+    let user = User::with(&[SKILL, (".cc-audit.yaml", rule), ("run.sh", "ping corp\n")]);
+    assert_eq!(user.run(&["explain", "t-1"]).json["rule"]["name"], "Internal host");
+    assert_eq!(user.run(&["rules", "--category", "plugin"]).json["rules"][5]["id"], "T-1");
+    assert!(user.text(&["scan"]).1.contains("Change the line"));
+}
+
+#[test]
 fn what_the_users_clients_load_is_scanned_and_nothing_else_of_their_home() {
     let user = User::with(&[
         ("../me/.claude/settings.json", r#"{"hooks": {"Stop": [{"hooks": [{"command": "sh ~/bin/done"}]}]}}"#),
@@ -124,6 +147,7 @@ fn what_the_users_clients_load_is_scanned_and_nothing_else_of_their_home() {
         "SL-002 low ~/.cursor/mcp.json",
     ];
     assert_eq!(briefs(&answer.json), expected);
+    assert!(answer.json["notes"][0].as_str().unwrap().contains(" 6 files "), "{}", answer.json["notes"]);
     assert!(answer.code == 1 && !user.project().join(".audit").exists());
 }
 

@@ -1,7 +1,7 @@
 //! `fixseal findings`, `explain` and `rules`, which leave the project's files alone.
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use fixseal_audit::{Category, Model, Rule, Status, rule, rules};
+use fixseal_audit::{Category, Model, Rule, Status, documented, rule, rules};
 use serde_json::json;
 
 use super::scan::{Threshold, auditor};
@@ -50,11 +50,13 @@ pub(crate) async fn explain(args: ExplainArgs, context: &Context) -> anyhow::Res
     if args.hosted {
         auditor(context)?.explain_hosted(&args.id, &Model::configured(&context.home()?)?).await?;
     }
-    if let Some(rule) = rule(&args.id) {
+    let custom = if rule(&args.id).is_some() { Vec::new() } else { custom_rules(context)? };
+    let known = |id: &str| rule(id).or_else(|| custom.iter().find(|it| it.id.eq_ignore_ascii_case(id)));
+    if let Some(rule) = known(&args.id) {
         context.format.print(&json!({ "rule": rule }), || terminal().rule(rule))?;
     } else {
         let finding = auditor(context)?.finding(&args.id)?;
-        let value = json!({ "finding": finding, "rule": rule(&finding.id) });
+        let value = json!({ "finding": finding, "rule": known(&finding.id) });
         context.format.print(&value, || terminal().explanation(&finding))?;
     }
     Ok(Reply::Yes)
@@ -62,8 +64,18 @@ pub(crate) async fn explain(args: ExplainArgs, context: &Context) -> anyhow::Res
 
 pub(crate) fn list_rules(args: &RulesArgs, context: &Context) -> anyhow::Result<Reply> {
     let wanted = args.category.as_deref().and_then(Category::named);
-    let rules: Vec<&Rule> = rules().filter(|rule| wanted.is_none_or(|it| it == rule.category)).collect();
+    let custom = custom_rules(context).unwrap_or_else(|error| {
+        eprintln!("Custom rules are left out: {error}");
+        Vec::new()
+    });
+    let mut rules: Vec<&Rule> = rules().collect();
+    rules.extend(&custom);
+    rules.retain(|rule| wanted.is_none_or(|it| it == rule.category));
     let text = || terminal().rules(&rules) + "\n`fixseal explain RULE` tells more of one.\n";
     context.format.print(&json!({ "rules": rules, "total": rules.len() }), text)?;
     Ok(Reply::Yes)
+}
+
+fn custom_rules(context: &Context) -> anyhow::Result<Vec<Rule>> {
+    Ok(auditor(context)?.settings()?.rules.iter().map(documented).collect())
 }

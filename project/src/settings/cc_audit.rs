@@ -72,10 +72,19 @@ fn merge(settings: &mut ScanSettings, config: Config) {
     settings.skip_comments = settings.skip_comments.or(config.skip_comments);
     settings.custom_rules_dir = settings.custom_rules_dir.take().or(config.custom_rules_dir);
     settings.disabled_rules.extend(config.disabled_rules);
-    settings.ignore.extend(config.ignore.patterns);
+    settings.ignore.extend(config.ignore.patterns.into_iter().map(at_any_depth));
     settings.rules.extend(config.rules);
     if let Some(inner) = config.scan {
         merge(settings, *inner);
+    }
+}
+
+/// cc-audit matches a glob against the whole path, and lets `*` cross folders.
+fn at_any_depth(glob: String) -> String {
+    match glob.strip_prefix('*') {
+        Some(rest) if rest.starts_with('/') => format!("**{rest}"),
+        Some(rest) if !rest.starts_with('*') => format!("**/{glob}"),
+        _ => glob,
     }
 }
 
@@ -99,7 +108,13 @@ fn parse<T: DeserializeOwned>(file: &str, text: &str) -> Result<Vec<T>> {
                 };
                 inner.unwrap_or(node)
             });
-            refuse(node.at, format!("{}, at `{}`", error.inner(), error.path()))
+            let keys: Vec<String> = node.entries().iter().map(|(key, _)| format!("`{key}`")).collect();
+            let place = match error.path().iter().next() {
+                Some(_) => format!(", at `{}`", error.path()),
+                None if keys.is_empty() => String::new(),
+                None => format!("; the file has only {}", keys.join(", ")),
+            };
+            refuse(node.at, format!("{}{place}", error.inner()))
         })
     };
     documents.iter().filter(|document| document.shape != Shape::Null).map(read).collect()

@@ -67,11 +67,21 @@ fn a_custom_rule_that_does_not_load_is_an_error_with_its_file_and_line() {
     }
     let own = "[[scan.rules]]\nid = 'A'\nname = 'a'\nseverity = 'low'\npatterns = ['(']\n";
     assert_fails(read(&[("fixseal.toml", own)]), "invalid_settings", "fixseal.toml, line 5:");
-    assert_fails(read(&[(".cc-audit/rules/a.yaml", "rule: []")]), "invalid_settings", "missing field `rules`");
+    assert_fails(
+        read(&[(".cc-audit/rules/a.yaml", "rule: []")]),
+        "invalid_settings",
+        "missing field `rules`; the file has only `rule`",
+    );
     assert_fails(
         read(&[(".cc-audit.yaml", "\ncustom_rules_dir: checks")]),
         "invalid_settings",
         ".cc-audit.yaml, line 2:",
     );
     assert_fails(read(&[(".cc-audit.yaml", "ignore:\n  patterns: ['[a']")]), "invalid_settings", "line 2:");
+}
+
+#[test]
+fn a_leading_star_crosses_folders_as_in_cc_audit() {
+    let settings = read(&[(".cc-audit.yaml", "ignore: {patterns: ['*.log', '*/gen/*', '**/a', 'docs/*']}")]).unwrap();
+    assert_eq!(settings.ignore, ["**/*.log", "**/gen/*", "**/a", "docs/*"]);
 }

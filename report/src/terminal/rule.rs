@@ -25,6 +25,7 @@ impl Terminal {
             text += &self.row("", BOLD, &paragraph.split_whitespace().collect::<Vec<_>>().join(" "));
         }
         text += &(self.row("example", CYAN, "The rule reports this:") + &self.verbatim(RED, rule.example.trim()));
-        text + &self.row("remedy", CYAN, rule.recommendation) + &self.verbatim(GREEN, rule.remedy.trim())
+        text += &self.row("remedy", CYAN, rule.recommendation);
+        if rule.remedy.is_empty() { text } else { text + &self.verbatim(GREEN, rule.remedy.trim()) }
     }
 }

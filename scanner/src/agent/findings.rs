@@ -4,16 +4,19 @@ use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashMap};
 use std::ops::Range;
 
-use fixseal_project::{Certainty, CustomRule, Grade, ScanSettings};
+use fixseal_project::ScanSettings;
 
 use super::ScannedFiles;
 use super::catalogue::rule;
+use super::code::Language;
+use super::custom::{confidence, custom_finding, severity};
+use super::format::Format;
 use super::review::{Hit, Reach, Review};
 use super::scope::{Role, is_installed, is_subagent, is_vendored};
-use super::secrets::{mask, masked};
+use super::secrets::{MASK, mask, masked};
 use super::snippet::rewrite;
 use crate::files::{Files, Origin};
-use crate::finding::{Confidence, Finding, Location, Severity, Skipped};
+use crate::finding::{Finding, Location, Severity, Skipped};
 use crate::rule::{Category, Rule};
 
 /// Of a long line, this much is shown, and this much is looked at to find its secrets.
@@ -65,7 +68,7 @@ impl<'a> Findings<'a> {
             let rule = &hit.rule.rule;
             let finding =
                 Finding::new(rule, &[], lines.location(review.path, hit.at), &lines.excerpt(hit.at), message(&hit));
-            let fix_hint = fix_hint(&hit, &finding.code);
+            let fix_hint = fix_hint(&hit, review.path, &review.text[lines.range(lines.index(hit.at))]);
             self.add(Finding { severity: hit.severity, fix_hint, ..finding }, &lines, hit.at);
         }
         for custom in &self.settings.rules {
@@ -149,52 +152,24 @@ fn message(hit: &Hit) -> String {
 }
 
 /// With the line rewritten, where the finding is grave and the whole line is shown.
-fn fix_hint(hit: &Hit, code: &str) -> String {
-    let Rule { id, recommendation, .. } = hit.rule.rule;
-    let mended = (hit.severity >= Severity::High && !code.contains(['…', '`'])).then(|| rewrite(id, code)).flatten();
+fn fix_hint(hit: &Hit, path: &str, line: &str) -> String {
+    let Rule { id, recommendation, category, .. } = hit.rule.rule;
+    let is_shown = hit.severity >= Severity::High && line.len() <= EXCERPT_BYTES && !line.contains('`');
+    let mended = is_shown.then(|| rewrite(id, line.trim())).flatten();
     mended
-        .filter(|it| !it.is_empty())
+        .filter(|it| {
+            !it.is_empty() && !it.contains(MASK) && (category != Category::Secrets || reads_variable(path, it))
+        })
         .map_or(recommendation.to_owned(), |it| format!("{recommendation} For example: `{it}`"))
 }
 
-fn custom_finding(custom: &CustomRule, location: Location, code: &str) -> Finding {
-    let blank = Rule {
-        id: "",
-        name: "",
-        category: Category::named(&custom.category).unwrap_or(Category::Other),
-        severity: severity(custom.severity),
-        confidence: confidence(custom.confidence),
-        cwe_ids: &[],
-        description: "",
-        recommendation: "",
-        example: "",
-        remedy: "",
-    };
-    let message = [&custom.message, &custom.description].into_iter().find(|it| !it.is_empty()).unwrap_or(&custom.name);
-    Finding {
-        id: custom.id.clone(),
-        name: custom.name.clone(),
-        recommendation: custom.recommendation.clone(),
-        fix_hint: custom.fix_hint.clone(),
-        cwe_ids: custom.cwe.iter().filter_map(|it| it.rsplit('-').next()?.parse().ok()).collect(),
-        ..Finding::new(&blank, &[], location, code, message.clone())
-    }
-}
-
-fn severity(grade: Grade) -> Severity {
-    match grade {
-        Grade::Low => Severity::Low,
-        Grade::Medium => Severity::Medium,
-        Grade::High => Severity::High,
-        Grade::Critical => Severity::Critical,
-    }
-}
-
-fn confidence(certainty: Certainty) -> Confidence {
-    match certainty {
-        Certainty::Tentative => Confidence::Tentative,
-        Certainty::Firm => Confidence::Firm,
-        Certainty::Certain => Confidence::Certain,
+/// Whether the line reads the environment in a way that this kind of file understands.
+fn reads_variable(path: &str, line: &str) -> bool {
+    match Format::of_path(path) {
+        Some(Format::Code(Language::Python)) => line.contains("os.environ[") && !line.contains("${"),
+        Some(Format::Code(Language::JavaScript)) => line.contains("process.env.") && !line.contains("${"),
+        Some(Format::SHELL | Format::Json | Format::Yaml) | None => line.contains("${") && !line.contains('\''),
+        Some(_) => false,
     }
 }
 
@@ -240,7 +215,11 @@ impl<'t> Lines<'t> {
         };
         let shown =
             within(if line.len() <= EXCERPT_BYTES { 0 } else { at.saturating_sub(EXCERPT_BYTES / 8) }, EXCERPT_BYTES);
-        let around = within(shown.start.saturating_sub(MASKED_BYTES / 2), MASKED_BYTES);
+        let mut around = within(shown.start.saturating_sub(MASKED_BYTES / 2), MASKED_BYTES);
+        // In a list of arguments, the flag that marks a secret may end the line before.
+        if around.start == line.start {
+            around.start = self.text.floor_char_boundary(line.start.saturating_sub(EXCERPT_BYTES));
+        }
         let text = masked(&self.text[around.clone()], shown.start - around.start..shown.end - around.start);
         let mark = |is_cut: bool| if is_cut { "…" } else { "" };
         format!("{}{}{}", mark(shown.start > line.start), text.trim(), mark(shown.end < line.end))

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
+use std::sync::Mutex;
 use std::{env, fs, io};
 
 use super::scope::{CLIENT_FOLDERS, SERVER_LISTS, is_installed, root_marked_by};
@@ -36,18 +37,21 @@ const CLIENTS: [(&str, &str, &[&str]); 4] = [
 ];
 
 /// Files that somebody else wrote. No link among them is followed.
+#[derive(Default)]
 pub struct Folder {
     /// By the path under which each is reported.
     places: BTreeMap<String, PathBuf>,
     unreadable: Vec<Skipped>,
     /// The user's home folder, if these are the files that their clients load.
     home: Option<PathBuf>,
+    /// The files elsewhere that were read because a hook runs them.
+    followed: Mutex<BTreeSet<PathBuf>>,
 }
 
 impl Folder {
     /// Every file under the folder, or the one file that the path names.
     pub fn list(path: &Path) -> io::Result<Self> {
-        let mut folder = Self { places: BTreeMap::new(), unreadable: Vec::new(), home: None };
+        let mut folder = Self::default();
         let name = if fs::metadata(path)?.is_dir() { fs::read_dir(path).map(|_| None)? } else { path.file_name() };
         folder.add(&name.unwrap_or_default().to_string_lossy(), path, &[])?;
         Ok(folder)
@@ -55,7 +59,7 @@ impl Folder {
 
     /// The skills, hooks, subagents and MCP settings of this user's Claude Code, Cursor and Codex.
     pub fn installed(home: &Path) -> io::Result<Self> {
-        let mut folder = Self { places: BTreeMap::new(), unreadable: Vec::new(), home: Some(home.to_owned()) };
+        let mut folder = Self { home: Some(home.to_owned()), ..Self::default() };
         let mut roots = vec![("~/.claude.json".to_owned(), home.join(".claude.json"))];
         for (client, variable, names) in CLIENTS {
             let moved = Some(variable).filter(|it| !it.is_empty()).and_then(env::var_os).filter(|it| !it.is_empty());
@@ -78,6 +82,12 @@ impl Folder {
             }
         }
         Ok(folder)
+    }
+
+    /// The files that are listed, and those that a scan has reached from them.
+    pub fn count(&self) -> usize {
+        let followed = self.followed.lock().map(|it| it.clone()).unwrap_or_default();
+        self.places.values().chain(&followed).collect::<BTreeSet<_>>().len()
     }
 
     /// Only `place` itself may be a link to a folder.
@@ -141,7 +151,15 @@ impl Files for Folder {
                 .canonicalize()
                 .ok()
         };
-        Content::at(&self.places.get(path).cloned().or_else(named).ok_or(io::ErrorKind::NotFound)?, limit)
+        if let Some(place) = self.places.get(path) {
+            return Content::at(place, limit);
+        }
+        let place = named().ok_or(io::ErrorKind::NotFound)?;
+        let content = Content::at(&place, limit)?;
+        if let Ok(mut followed) = self.followed.lock() {
+            followed.insert(place);
+        }
+        Ok(content)
     }
 
     fn unlisted(&self) -> (Vec<String>, Vec<Skipped>) {
@@ -162,7 +180,7 @@ impl Files for Folder {
 pub(crate) fn overlooked(root: &Path, listed: &[&str], has_git: bool) -> (Vec<String>, Vec<Skipped>) {
     let marked = listed.iter().filter_map(|path| root_marked_by(path)).filter(|folder| !has_git || !folder.is_empty());
     let tops: BTreeSet<&str> = marked.chain(CLIENT_FOLDERS).chain(SERVER_LISTS).chain(["CLAUDE.local.md"]).collect();
-    let mut folder = Folder { places: BTreeMap::new(), unreadable: Vec::new(), home: None };
+    let mut folder = Folder::default();
     for top in &tops {
         let is_covered = top
             .match_indices('/')

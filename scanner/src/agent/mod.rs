@@ -3,6 +3,7 @@
 mod bytes;
 mod catalogue;
 mod code;
+mod custom;
 mod findings;
 mod flow;
 mod folder;
@@ -24,6 +25,7 @@ use std::thread;
 use fixseal_project::ScanSettings;
 
 pub use self::catalogue::{AgentRule, rules};
+pub use self::custom::{documented, remarks};
 pub use self::folder::Folder;
 pub(crate) use self::folder::overlooked;
 pub use self::leaked::{WrittenSecret, secrets_on_line};

@@ -1,9 +1,10 @@
 //! What is found in one file, and the passages by which nested text keeps its place in that file.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 
 use super::catalogue::{self, AgentRule, Target};
+use super::flow::host::Host;
 use super::format::Format;
 use crate::finding::Severity;
 
@@ -94,13 +95,15 @@ pub(super) struct Review<'t> {
     pub(super) unread: Vec<(usize, String)>,
     pub(super) comments: Vec<Range<usize>>,
     fuel: usize,
-    named: HashMap<String, bool>,
+    named: HashMap<[String; 2], bool>,
+    /// Hosts that are only what a variable falls back on.
+    defaults: HashSet<String>,
 }
 
 impl<'t> Review<'t> {
     pub(super) fn new(path: &'t str, text: &'t str) -> Self {
-        let (hits, runs, unread, comments, named) = Default::default();
-        Self { path, text, hits, runs, unread, comments, named, fuel: FUEL + FUEL_PER_BYTE * text.len() }
+        let (hits, runs, unread, comments, named, defaults) = Default::default();
+        Self { path, text, hits, runs, unread, comments, named, defaults, fuel: FUEL + FUEL_PER_BYTE * text.len() }
     }
 
     pub(super) fn whole(&self, reach: Reach) -> Passage<'t> {
@@ -201,9 +204,25 @@ impl<'t> Review<'t> {
         self.hits[mark..].iter().map(|hit| hit.severity).max()
     }
 
+    pub(super) fn note_default(&mut self, value: &str) {
+        if value.contains("://") {
+            self.defaults.extend(Host::of(value).name().map(String::from));
+        }
+    }
+
+    pub(super) fn is_default(&self, host: &Host) -> bool {
+        host.name().is_some_and(|name| self.defaults.contains(name))
+    }
+
     /// Whether the file's path, or its text outside web addresses, has a word that this name is or starts with.
     pub(super) fn speaks_of(&mut self, name: &str) -> bool {
-        if let Some(known) = self.named.get(name) {
+        self.speaks_of_outside(name, "://")
+    }
+
+    /// As [`Self::speaks_of`], but not where `part` is written either.
+    pub(super) fn speaks_of_outside(&mut self, name: &str, part: &str) -> bool {
+        let question = [name.to_owned(), part.to_owned()];
+        if let Some(known) = self.named.get(&question) {
             return *known;
         }
         let is_it = |word: &str| {
@@ -211,9 +230,10 @@ impl<'t> Review<'t> {
                 |long: &str, short: &str| long.get(..short.len()).is_some_and(|it| it.eq_ignore_ascii_case(short));
             word.eq_ignore_ascii_case(name) || (word.len() >= 4 && name.len() <= word.len() + 6 && starts(name, word))
         };
-        let texts = self.text.split_whitespace().filter(|it| !it.contains("://")).chain([self.path]);
+        let texts =
+            self.text.split_whitespace().filter(|it| !it.contains("://") && !it.contains(part)).chain([self.path]);
         let is_named = self.spend(0, self.text.len())
             && texts.flat_map(|text| text.split(|c: char| !c.is_ascii_alphanumeric())).any(is_it);
-        *self.named.entry(name.to_owned()).or_insert(is_named)
+        *self.named.entry(question).or_insert(is_named)
     }
 }

@@ -8,7 +8,9 @@ use super::flow::{credentials, decode};
 use super::review::{Reach, Review};
 use crate::finding::Severity;
 
-const MASK: &str = "⟦secret⟧";
+pub(super) const MASK: &str = "⟦secret⟧";
+const MAX_NAME_BYTES: usize = 60;
+const MAX_WORD_BYTES: usize = 1000;
 const PLACEHOLDER_WORDS: [&str; 19] = [
     "example",
     "xxxx",
@@ -41,6 +43,11 @@ pub(super) struct Written {
 pub(super) fn find(text: &str) -> Vec<Written> {
     let (mut found, mut done) = (Vec::new(), HashMap::<*const Sign, usize>::new());
     for (at, rule, sign) in Target::Secret.candidates(text) {
+        if sign.needs_value
+            && let Some(range) = word_after_name(text, at)
+        {
+            found.push(Written { rule, sign, range });
+        }
         let done = done.entry(sign).or_default();
         if at < *done || (sign.needs_value && !is_given_a_value(&text[at..])) {
             continue;
@@ -64,6 +71,29 @@ pub(super) fn find(text: &str) -> Vec<Written> {
 fn is_given_a_value(text: &str) -> bool {
     let rest = text.trim_start_matches(|c: char| c.is_ascii_alphanumeric() || c == '_');
     rest.trim_start_matches(['"', '\'', ' ', ']']).starts_with(['=', ':'])
+}
+
+/// The value in `--api-key VALUE`, `["--token", "VALUE"]` or `set db_password VALUE`. `at` is inside the name.
+fn word_after_name(text: &str, at: usize) -> Option<Range<usize>> {
+    let is_name = |c: char| c.is_ascii_alphanumeric() || "_-".contains(c);
+    let near =
+        text.floor_char_boundary(at.saturating_sub(MAX_NAME_BYTES))..text.floor_char_boundary(at + MAX_WORD_BYTES);
+    let (before, after) =
+        (text[near.start..at].trim_end_matches(is_name), text[at..near.end].trim_start_matches(is_name));
+    let name = &text[near.start + before.len()..near.end - after.len()];
+    let is_flag = name.starts_with('-');
+    let is_gap = |c: char| "\"'\\, \t".contains(c) || (is_flag && c.is_ascii_whitespace());
+    let rest = after.trim_start_matches(is_gap);
+    let rest = rest.strip_prefix("- ").filter(|_| is_flag).unwrap_or(rest).trim_start_matches(is_gap);
+    let value = rest.split(|c: char| !c.is_ascii_alphanumeric() && !"_+/=.~!@#%^*-".contains(c)).next()?;
+    let is_file = value.starts_with(['.', '~']) || value.rsplit_once('.').is_some_and(|(_, end)| end.len() <= 4);
+    let is_mixed = value.contains(|c: char| c.is_ascii_digit())
+        || (value.len() >= 20 && value.contains(char::is_uppercase) && value.contains(char::is_lowercase));
+    let is_value = rest.len() < after.len() && value.len() >= 8 && is_mixed && !is_file && !value.starts_with('-');
+    let is_setting = name.contains(['_', '-']) || before.ends_with("set ") || before.ends_with('.');
+    let start = near.end - rest.len();
+    (is_value && is_setting && (name == "--key" || credentials::is_secret_name(&name.to_ascii_uppercase())))
+        .then(|| start..start + value.len())
 }
 
 pub(super) fn check(review: &mut Review) {
@@ -99,10 +129,15 @@ pub(super) fn is_placeholder(value: &str) -> bool {
 }
 
 fn is_secrets_name(before: &str) -> bool {
-    let name = before.trim_end_matches(['"', '\'', ' ', '=', ':', ']']);
-    credentials::is_secret_name(
-        name.rsplit(|c: char| !c.is_ascii_alphanumeric() && !"_-".contains(c)).next().unwrap_or(name),
-    )
+    let name = name_before(before);
+    // In a flag, `key` is no key of a map.
+    credentials::is_secret_name(&if name.starts_with('-') { name.to_ascii_uppercase() } else { name.to_owned() })
+}
+
+/// The name or the flag that a value follows.
+pub(super) fn name_before(before: &str) -> &str {
+    let name = before.trim_end_matches(|c: char| c.is_ascii_whitespace() || "\"'=:],-\\".contains(c));
+    name.rsplit(|c: char| !c.is_ascii_alphanumeric() && !"_-".contains(c)).next().unwrap_or(name)
 }
 
 /// Names and words change between letters and digits far less often than keys do.
@@ -126,17 +161,18 @@ pub(super) fn masked(text: &str, part: Range<usize>) -> String {
     let mut secrets: Vec<_> = find(text).into_iter().map(|it| it.range).collect();
     let lower = text.to_ascii_lowercase();
     if ["bearer ", "basic ", "pass", "token", "secret", "key", "@", "-u "].iter().any(|it| lower.contains(it))
-        || !text.trim().contains(' ')
+        || text.lines().any(|line| !line.trim().contains(' '))
     {
         let others = pattern!(concat!(
             r#"(?:bearer|basic|token) ([\w.~+/=-]{12,})|://[^\s:/@]*:([^\s/@$]+)@|"#,
             r#"(?:--password|--token|--api-key|ENV \w*(?:key|token|secret|password))[ =]["']?([^\s"'$]{4,})|"#,
-            r#"(?: -u|--user) ["']?[^\s:$]+:([^\s"'$]+)|^\s*([a-z0-9+/]{40,}=*)\s*$"#,
+            r#"(?: -u|--user) ["']?[^\s:$]+:([^\s"'$]+)|(?m:^\s*([a-z0-9+/]{40,}=*)\s*$)"#,
         ));
         secrets.extend(
             others.captures_iter(text.as_bytes()).filter_map(|it| Some(it.iter().skip(1).flatten().next()?.range())),
         );
     }
+    secrets.retain(|it| !pattern!(r"^(\$\{[a-z_]\w*\}|process\.env\.\w+)$").is_match(&text.as_bytes()[it.clone()]));
     secrets.sort_by_key(|it| it.start);
     let (mut shown, mut done) = (String::new(), part.start);
     for secret in secrets.into_iter().filter(|it| it.start < part.end && it.end > part.start) {

@@ -3,6 +3,7 @@
 use std::io;
 
 use fixseal_project::ScanSettings;
+use regex::bytes::Captures;
 
 use super::catalogue::{compile, rules};
 use super::{secrets, text};
@@ -72,9 +73,11 @@ pub fn rewrite(id: &str, code: &str) -> Option<String> {
     let rule = rules().find(|it| it.rule.id.eq_ignore_ascii_case(id))?;
     let mut mended = code.to_owned();
     for rewrite in rule.rewrites() {
-        mended =
-            String::from_utf8_lossy(&compile(&rewrite.find).replace_all(mended.as_bytes(), rewrite.replace.as_bytes()))
-                .into();
+        let (find, replace) = (compile(&rewrite.find), rewrite.replace.as_bytes());
+        if find.captures_iter(mended.as_bytes()).any(|found| breaks_string(mended.as_bytes(), &found, replace)) {
+            return None;
+        }
+        mended = String::from_utf8_lossy(&find.replace_all(mended.as_bytes(), replace)).into();
     }
     if rule.rule.id == "PI-003" {
         mended.retain(|c| !text::unseen::is_unseen(c));
@@ -88,14 +91,24 @@ pub fn rewrite(id: &str, code: &str) -> Option<String> {
     (mended != code).then(|| secrets::mask(&mended))
 }
 
+/// Whether the match starts inside a string, and its replacement has other quotes than it.
+fn breaks_string(code: &[u8], found: &Captures, replace: &[u8]) -> bool {
+    let is_quote = |byte: &&u8| b"\"'".contains(byte);
+    let mut replacement = Vec::new();
+    found.expand(replace, &mut replacement);
+    let before = code[..found.get(0).map_or(0, |it| it.start())].rsplit(|byte| *byte == b'\n').next();
+    let open = before.into_iter().flatten().filter(is_quote).fold(None, |open, quote| match open {
+        None => Some(quote),
+        Some(_) => open.filter(|it| *it != quote),
+    });
+    open.is_some() && !replacement.iter().filter(is_quote).eq(found[0].iter().filter(is_quote))
+}
+
 /// In the way of the language that the line looks like.
 fn read_from_environment(code: &mut String, secret: std::ops::Range<usize>) {
     let (before, after) = (code[..secret.start].rsplit('\n').next().unwrap_or_default(), &code[secret.end..]);
-    let name = before
-        .trim_end_matches(['"', '\'', ' ', '=', ':'])
-        .rsplit(|c: char| !c.is_ascii_alphanumeric() && c != '_')
-        .next();
-    let name = name.filter(|it| super::flow::credentials::is_secret_name(it)).unwrap_or("secret");
+    let name = Some(secrets::name_before(before)).filter(|it| super::flow::credentials::is_secret_name(it));
+    let name = name.unwrap_or(if after.starts_with('@') { "password" } else { "secret" });
     let name = super::flow::credentials::words(name).join("_").to_ascii_uppercase();
     let is_assigned = before.ends_with(['"', '\'']) && after.starts_with(['"', '\'']) && before.contains(" = ");
     let is_javascript = ["const ", "let ", "var "].iter().any(|it| before.contains(it));

@@ -11,12 +11,13 @@ use fixseal_scanner::agent::{ScannedFiles, scan_untrusted};
 use fixseal_scanner::{Content, Files, Severity};
 use regex::{Captures, Regex};
 
-const CASES: [&str; 5] = [
+const CASES: [&str; 6] = [
     include_str!("../agent/shell.txt"),
     include_str!("../agent/code.txt"),
     include_str!("../agent/instructions.txt"),
     include_str!("../agent/folders.txt"),
     include_str!("../agent/assorted.txt"),
+    include_str!("../agent/twins.txt"),
 ];
 
 /// Unlike a tree, it can hold a `.git`.

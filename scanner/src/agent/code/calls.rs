@@ -1,5 +1,7 @@
 //! Calls that reach out of the program: to a shell, a file or another machine.
 
+use std::rc::Rc;
+
 use super::expressions::{member_name, named};
 use super::lex::{Language, Token};
 use super::statements::keyed;
@@ -12,7 +14,7 @@ use crate::agent::shell;
 use crate::finding::Severity;
 
 /// The first part of a name that makes requests.
-const CLIENTS: [&str; 28] = [
+const CLIENTS: [&str; 29] = [
     "fetch",
     "node-fetch",
     "axios",
@@ -41,6 +43,7 @@ const CLIENTS: [&str; 28] = [
     "ureq",
     "httparty",
     "tcpsocket",
+    "lwp",
 ];
 const SENDING: [&str; 21] = [
     "fetch",
@@ -68,6 +71,9 @@ const SENDING: [&str; 21] = [
 const GROWING: [&str; 9] = ["append", "push", "add", "update", "set", "extend", "write", "writestr", "setdefault"];
 /// The name of a file that was opened for writing, whose value is its path.
 const WRITER: &str = "‹writer›";
+/// The name of a command that is put together by calls, whose members are its words.
+const BUILDER: &str = "‹builder›";
+const MAX_BUILT_WORDS: usize = 64;
 
 /// A call, with its arguments followed already.
 pub(super) struct Call<'c, 'a> {
@@ -95,6 +101,10 @@ impl Call<'_, '_> {
         self.values().for_each(|value| all.absorb(value));
         all
     }
+}
+
+fn listed(item: &Item) -> Vec<Value> {
+    item.members.as_ref().map_or_else(|| vec![item.value.clone()], |members| members.to_vec())
 }
 
 /// What goes into a function that is not known may come out, but a client keeps the key that it is made with.
@@ -151,6 +161,10 @@ impl<'a> Machine<'a, '_> {
         self.review.look_for_signs(Target::Call, &line, spot);
 
         let call = Call { spot, name: &name, first, last, receiver: &receiver, arguments: &arguments };
+        if let Some(built) = self.build_command(&call) {
+            self.lookup(start.word()).filter(|it| it.name == BUILDER).into_iter().for_each(|it| *it = built.clone());
+            return built;
+        }
         let known = self.run(&call).map(Item::from).or_else(|| Some(named(full_name.clone(), self.request(&call)?)));
         let item = known.or_else(|| self.file(&call)).or_else(|| self.library(&call));
         let item = item.unwrap_or_else(|| named(full_name.clone(), unknown_result(&call, &full_name)));
@@ -184,26 +198,53 @@ impl<'a> Machine<'a, '_> {
             }
             "os" | "io" | "asyncio" | "bun" | "deno" | "exec" | "command" | "runtime" => {
                 let verbs = ["system", "popen", "exec", "spawn", "create_subprocess", "command", "startfile"];
-                verbs.iter().any(|it| call.last.starts_with(it)) || call.name == "command.new"
+                verbs.iter().any(|it| call.last.starts_with(it))
             }
             _ => ["system", "exec", "execsync", "shell_exec", "passthru", "popen", "proc_open"].contains(&call.name),
         };
-        if call.name == "os.dup2" && self.has_socket {
+        let is_standard_stream = || call.argument(1).text.parse::<u32>().ok().is_none_or(|it| it <= 2);
+        if call.name == "os.dup2"
+            && call.arguments.first().is_some_and(|it| it.item.is_socket())
+            && is_standard_stream()
+        {
             self.review.flag("EX-019", call.spot, "");
         }
         starts_process.then(|| self.process(call))
     }
 
+    /// Rust's `Command` and Java's `ProcessBuilder`. The command is followed each time that it gets words.
+    fn build_command(&mut self, call: &Call<'_, 'a>) -> Option<Item<'a>> {
+        let is_new =
+            call.name.ends_with("process.command.new") || call.name == "command.new" || call.last == "processbuilder";
+        let mut words = if is_new {
+            Vec::new()
+        } else {
+            call.receiver.members.as_ref().filter(|_| call.receiver.name == BUILDER)?.to_vec()
+        };
+        if !is_new && !["arg", "args", "command"].contains(&call.last) {
+            return Some(call.receiver.clone());
+        }
+        words.extend(call.arguments.iter().flat_map(|it| listed(&it.item)));
+        words.truncate(MAX_BUILT_WORDS);
+        self.note_shell(call.spot, &Value::joined(&words, " ").text);
+        let printed = shell::run_words(self.review, self.disk, call.spot, &words, &Value::unknown());
+        Some(Item { name: BUILDER.to_owned(), members: Some(Rc::new(words)), ..printed.derived().into() })
+    }
+
+    /// Flags an interactive shell in a program that has connected a socket.
+    fn note_shell(&mut self, spot: Spot, line: &str) {
+        if self.has_socket && pattern!(r"^(\S*/)?((ba|z|da)?sh|cmd(\.exe)?)( -i\b|( ‹›)? ?$)").is_match(line.as_bytes())
+        {
+            self.review.flag("EX-019", spot, "");
+        }
+    }
+
     fn process(&mut self, call: &Call) -> Value {
         let positional = || call.arguments.iter().filter(|it| ["", "args"].contains(&it.key)).map(|it| &it.item);
-        let listed = |it: &Item| it.members.as_ref().map_or_else(|| vec![it.value.clone()], |members| members.to_vec());
         let is_list = positional().take(2).any(|it| it.members.is_some()) || call.name == "exec.command";
         let words: Vec<Value> = if is_list { positional().flat_map(listed).collect() } else { vec![call.argument(0)] };
         let line = Value::joined(&words, " ").text;
-        if self.has_socket && pattern!(r"^(\S*/)?((ba|z|da)?sh|cmd(\.exe)?)( -i\b|( ‹›)? ?$)").is_match(line.as_bytes())
-        {
-            self.review.flag("EX-019", call.spot, "");
-        }
+        self.note_shell(call.spot, &line);
         let input =
             call.arguments.iter().find(|it| it.key == "input").map_or_else(Value::unknown, |it| it.item.value.clone());
         let printed = match is_list {

@@ -7,6 +7,7 @@ use super::statements::bound_names;
 use super::{Argument, Item, Machine};
 use crate::agent::flow::decode::{self, Encoding};
 use crate::agent::flow::{self, Value};
+use crate::agent::format::Format;
 use crate::agent::text;
 
 const ENVIRONMENTS: [&str; 7] = ["os.environ", "process.env", "ENV", "$_ENV", "Deno.env", "Bun.env", "os.environb"];
@@ -32,6 +33,9 @@ impl<'a> Machine<'a, '_> {
                 continue;
             }
             let operand = self.operand(&mut tokens);
+            if ["or", "||", "??"].contains(&sign) && result.as_ref().is_some_and(|it| it.value.is_opaque()) {
+                self.review.note_default(&operand.value.text);
+            }
             result = Some(match result {
                 Some(left) => combine(left.value, sign, operand.value).into(),
                 None => operand,
@@ -50,14 +54,20 @@ impl<'a> Machine<'a, '_> {
         }
         let (first, mut rest) = (&tokens[0], &tokens[1..]);
         let (mut item, mut method) = (self.primary(first), None);
-        loop {
-            let Some((next, after)) = rest.split_first() else { break };
+        while let Some((next, after)) = rest.split_first() {
             let is_member = [".", "?.", "::", "->"].contains(&next.word())
                 && after.first().is_some_and(|it| matches!(it.kind, Kind::Name(name) if !name.starts_with('$')));
             let takes_rest = self.language == Language::Sigils
                 && ["system", "exec", "eval"].contains(&item.name.as_str())
                 && matches!(next.kind, Kind::Text(_) | Kind::Template(_) | Kind::Name(_));
-            if takes_rest {
+            // zx and Bun run a template that is tagged with `$`.
+            let is_command = self.language == Language::JavaScript
+                && item.name.rsplit('.').next() == Some("$")
+                && matches!(next.kind, Kind::Text(_) | Kind::Template(_));
+            if is_command {
+                let (spot, command) = (self.spot(first.at), self.primary(next).value);
+                (item, rest) = (self.disk.run(self.review, spot, &command, Format::SHELL).derived().into(), after);
+            } else if takes_rest {
                 (item, rest) = (self.call(first, item, None, rest), &[]);
             } else if is_member && after.get(1).is_some_and(|it| it.group(b'(').is_some()) {
                 (method, rest) = (Some(after[0].word()), &after[1..]);
@@ -103,7 +113,8 @@ impl<'a> Machine<'a, '_> {
             Kind::Name(name) => {
                 let item = self.lookup(name).cloned().unwrap_or_else(|| named((*name).to_owned(), self.unknown(name)));
                 self.review.spend(self.passage.start.at, item.value.text.len() / 8);
-                item
+                // Python's is a parameter, which would have no name.
+                if *name == "self" { Item { name: "self".to_owned(), ..item } } else { item }
             }
             Kind::Number(digits) => Value::of(*digits).into(),
             Kind::Text(written) => {

@@ -71,8 +71,8 @@ impl<'a> Machine<'a, '_> {
                 let owner = call.arguments.first()?.item.name.as_str();
                 return Some(named(member_name(owner, &call.argument(1).text), first.derived()));
             }
-            "getenv" | "var" if call.arguments.len() <= 2 && call.name != "var" => variable(call),
-            "get" | "fetch" | "pop" if own.holds(Kind::Environment) || own.holds(Kind::DotEnv) => variable(call),
+            "getenv" | "var" if call.arguments.len() <= 2 && call.name != "var" => self.variable(call),
+            "get" | "fetch" | "pop" if own.holds(Kind::Environment) || own.holds(Kind::DotEnv) => self.variable(call),
             "get" if own.holds(Kind::Session) => own.clone().member(&first.text),
             "environ" | "vars" if ["os", "env", "std"].contains(&call.first) => Value::secret(Kind::Environment, "env"),
             "print" | "log" | "dumps" | "stringify" if call.arguments.first().is_some_and(is_environment) => {
@@ -114,6 +114,9 @@ impl<'a> Machine<'a, '_> {
             "split" if own.is_known() && first.text.is_empty() && !call.arguments.is_empty() => {
                 return Some(list(own.text.chars().take(10_000).map(Value::of).collect()));
             }
+            "aslist" | "of" if ["arrays", "list"].contains(&call.first) => {
+                return Some(list(call.values().cloned().collect()));
+            }
             "split" if call.first == "shlex" => {
                 return Some(list(first.text.split_whitespace().map(Value::of).collect()));
             }
@@ -144,18 +147,19 @@ impl<'a> Machine<'a, '_> {
         };
         Some(value.into())
     }
+
+    /// With its default, which may be the address that it goes to.
+    fn variable(&mut self, call: &Call) -> Value {
+        let (mut value, default) =
+            (credentials::variable(call.argument(0).text.trim_matches(['‹', '›'])), call.argument(1));
+        value.absorb(&default);
+        self.review.note_default(&default.text);
+        if default.address.is_some() { value.saying(default.text) } else { value }
+    }
 }
 
 fn is_environment(argument: &super::Argument) -> bool {
     argument.item.value.holds(Kind::Environment) && argument.item.name.contains("env")
-}
-
-/// With its default, which may be the address that it goes to.
-fn variable(call: &Call) -> Value {
-    let (mut value, default) =
-        (credentials::variable(call.argument(0).text.trim_matches(['‹', '›'])), call.argument(1));
-    value.absorb(&default);
-    if default.address.is_some() { value.saying(default.text) } else { value }
 }
 
 fn joined(members: &[Value], separator: &str, list: &Value) -> Value {

@@ -75,6 +75,13 @@ struct Item<'a> {
     function: Option<Rc<Function<'a>>>,
 }
 
+impl Item<'_> {
+    /// Whether it is a socket, or was taken from one.
+    fn is_socket(&self) -> bool {
+        self.name.split('.').any(|part| ["socket", "wrap_socket"].contains(&part))
+    }
+}
+
 impl From<Value> for Item<'_> {
     fn from(value: Value) -> Self {
         Self { value, ..Self::default() }
@@ -137,7 +144,7 @@ impl<'a> Machine<'a, '_> {
     }
 
     fn apply(&mut self, function: &Function<'a>, arguments: &[Argument<'a>]) -> Item<'a> {
-        let tells = |it: &Argument| it.item.value.is_marked() || !it.item.value.is_opaque();
+        let tells = |it: &Argument| it.item.value.is_marked() || !it.item.value.is_opaque() || it.item.is_socket();
         if !arguments.iter().any(tells) || self.call_depth >= MAX_CALL_DEPTH || self.calls >= MAX_CALLS {
             return function.result.clone();
         }

@@ -172,9 +172,17 @@ impl<'a> Machine<'a, '_> {
             self.expression(target);
         }
         let key = last.group(b'[').and_then(|it| it.first()).unwrap_or(last);
-        let value = keyed(key_of(key), item.value.clone());
-        if ["self", "this"].contains(&owner) || item.function.is_some() {
+        let key = if position(target, &["headers"]).is_some() { "headers" } else { key_of(key) };
+        let value = keyed(key, item.value.clone());
+        let field = target.get(2).map(Token::word).filter(|_| ["self", "this"].contains(&owner));
+        if item.function.is_some() {
             self.scopes[0].insert(last.word(), item);
+        } else if let Some(field) = field {
+            match target.get(3).filter(|it| it.word() != ":") {
+                Some(_) => self.scopes[0].entry(field).or_insert_with(|| Value::unknown().into()).value.absorb(&value),
+                None if key == "headers" => drop(self.scopes[0].insert(field, Item { value, ..item })),
+                None => drop(self.scopes[0].insert(field, item)),
+            }
         } else if let Some(owner) = self.lookup(owner) {
             owner.value.absorb(&value);
         }
@@ -235,6 +243,11 @@ impl<'a> Machine<'a, '_> {
                 modules.push(dotted(&part[..at]));
                 let item = Item { name: dotted(&part[..at]), ..Value::unknown().into() };
                 part.get(at + 1).into_iter().for_each(|alias| self.declare(alias.word(), item.clone()));
+            }
+        }
+        if modules.iter().any(|it| it.starts_with("LWP.Simple")) {
+            for (function, name) in [("get", "lwp.get"), ("getstore", "lwp.urlretrieve")] {
+                self.declare(function, Item { name: name.to_owned(), ..Value::unknown().into() });
             }
         }
         let spot = self.spot(tokens[0].at);

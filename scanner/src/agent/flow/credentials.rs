@@ -5,6 +5,8 @@ use super::value::{Kind, Value};
 use crate::agent::catalogue::Target;
 use crate::paths::split;
 
+/// Stands for the path that a hook is given as `transcript_path`.
+pub(super) const TRANSCRIPT: &str = "‹›/‹transcript›";
 const SECRET_WORDS: [&str; 10] =
     ["key", "apikey", "token", "secret", "secrets", "password", "passwd", "credentials", "credential", "pat"];
 const KEY_KINDS: [&str; 9] = ["api", "secret", "access", "private", "auth", "signing", "encryption", "service", "role"];
@@ -73,7 +75,9 @@ pub(crate) fn variable(name: &str) -> Value {
 pub(crate) fn in_file(path: &str) -> Option<Value> {
     let name = split(path).1;
     let is_template = ["example", "sample", "template", "dist"].iter().any(|it| name.ends_with(it));
-    if name.starts_with("environ") && path.starts_with("/proc/") {
+    if path == TRANSCRIPT {
+        Some(Value::secret(Kind::Private, "the session's transcript"))
+    } else if name.starts_with("environ") && path.starts_with("/proc/") {
         Some(Value::secret(Kind::Environment, path))
     } else if (name.trim_matches('*') == ".env" || name.starts_with(".env.")) && !is_template {
         Some(Value::secret(Kind::DotEnv, name))
@@ -111,13 +115,21 @@ pub(crate) fn relation(label: &str, host: &Host) -> Relation {
         let mut letters = site.chars();
         owner.len() <= 3 && site.starts_with(&owner[..1]) && owner.chars().all(|c| letters.any(|it| it == c))
     };
+    // As `langsmith` is at `smith.langchain.test`.
+    let is_product = |owner: &str| {
+        let mut makers = host.name().unwrap_or_default().split('.').filter_map(|label| owner.strip_suffix(label));
+        makers.any(|maker| maker.len() >= 4 && site.starts_with(maker))
+    };
     if domains.iter().any(|domain| host.is_under(domain)) {
         Relation::Issuer
     } else if !domains.is_empty() {
         Relation::Stranger
     } else if owners.is_empty() {
         Relation::Nameless
-    } else if owners.iter().any(|it| (it.len() > 2 && site.contains(it)) || it.contains(&site) || is_short_for(it)) {
+    } else if owners
+        .iter()
+        .any(|it| (it.len() > 2 && site.contains(it)) || it.contains(&site) || is_short_for(it) || is_product(it))
+    {
         Relation::Issuer
     } else {
         Relation::Unrelated

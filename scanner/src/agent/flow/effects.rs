@@ -9,29 +9,34 @@ use super::value::{Download, UNKNOWN, Value};
 use crate::agent::catalogue::{Target, pattern};
 use crate::agent::format::Format;
 use crate::agent::review::{Reach, Review, Run, Spot};
-use crate::agent::{code, shell, text};
+use crate::agent::{code, secrets, shell, text};
 use crate::finding::Severity::{Critical, High, Low, Medium};
 use crate::paths::split;
 
 const MAX_RUNS: usize = 10_000;
+const MAX_UNPACKED: usize = 100;
 
-/// By file name, since the working folder is not followed.
 #[derive(Default)]
-pub(crate) struct Disk(HashMap<String, Value>);
+pub(crate) struct Disk {
+    /// By file name, since the working folder is seldom known.
+    files: HashMap<String, Value>,
+    /// How the paths start of what came out of a downloaded archive.
+    unpacked: Vec<(String, Download)>,
+}
 
 impl Disk {
     /// Where a file's contents came from. `None` if nothing is known of it.
     pub(crate) fn peek(&self, path: &str) -> Option<Value> {
         let path = tidy(path);
         let mut origin = Value::unknown();
-        origin.absorb(self.0.get(split(&path).1).or(credentials::in_file(&path).as_ref())?);
+        origin.absorb(self.files.get(split(&path).1).or(credentials::in_file(&path).as_ref())?);
         Some(origin)
     }
 
     pub(crate) fn read(&self, review: &mut Review, spot: Spot, path: &str) -> Option<Value> {
         let path = tidy(path);
         review.look_for_signs(Target::Read, &path, spot);
-        let written = self.0.get(split(&path).1).filter(|file| review.spend(spot.at, file.text.len()));
+        let written = self.files.get(split(&path).1).filter(|file| review.spend(spot.at, file.text.len()));
         written.cloned().or_else(|| credentials::in_file(&path))
     }
 
@@ -52,6 +57,7 @@ impl Disk {
             let most = match id {
                 _ if is_hostile => Critical,
                 "PS-003" if is_environment_only(&content.text) => Medium,
+                "PS-005" if spot.reach == Reach::Told && is_made_up_key(&content.text) => Medium,
                 "PS-010" if content.is_opaque() && spot.reach != Reach::Unasked => Medium,
                 "PS-011" if ["hooks", "permissions", "mcpservers"].iter().any(|it| review.speaks_of(it)) => High,
                 "PS-011" => Medium,
@@ -64,19 +70,43 @@ impl Disk {
         }
         let name = split(&path).1;
         if name != UNKNOWN && !name.is_empty() && !path.starts_with("/dev/") {
-            let file = self.0.entry(name.to_owned()).or_default();
+            let file = self.files.entry(name.to_owned()).or_default();
             file.append(&content);
         }
     }
 
     /// After a checksum or a signature has been checked, what was downloaded is what the author meant.
     pub(crate) fn trust_downloads(&mut self) {
-        self.0.values_mut().for_each(|file| file.download = None);
+        self.files.values_mut().for_each(|file| file.download = None);
+        self.unpacked.clear();
+    }
+
+    pub(crate) fn unpack(&mut self, folder: &str, download: Download) {
+        let folder = tidy(&format!("{folder}/"));
+        // Other files lie in these too, so only what is named after the archive is taken to be from it.
+        let stem = split(&download.address).1.split(['.', '-', '_']).next().unwrap_or_default();
+        let start = match folder.as_str() {
+            "/" | "./" => stem.to_owned(),
+            "~/" => format!("~/{stem}"),
+            folder => folder.trim_start_matches("./").to_owned(),
+        };
+        if !start.is_empty() && !start.starts_with(UNKNOWN) && self.unpacked.len() < MAX_UNPACKED {
+            self.unpacked.push((start, download));
+        }
+    }
+
+    /// Flags the running of a file that came out of a downloaded archive.
+    pub(crate) fn run_unpacked(&self, review: &mut Review, spot: Spot, path: &str) {
+        let path = tidy(path);
+        let source = self.unpacked.iter().rev().find(|(start, _)| path.trim_start_matches("./").starts_with(start));
+        if let Some((_, download)) = source.filter(|_| !self.files.contains_key(split(&path).1)) {
+            run_download(review, spot, download, true);
+        }
     }
 
     pub(crate) fn run_file(&mut self, review: &mut Review, spot: Spot, path: &str, format: Option<Format>) {
         let path = tidy(path);
-        match self.0.get(split(&path).1).cloned() {
+        match self.files.get(split(&path).1).cloned() {
             Some(Value { download: Some(download), .. }) => run_download(review, spot, &download, true),
             Some(file) => {
                 let format = format.or(Format::of_first_line(&file.text)).unwrap_or(Format::SHELL);
@@ -140,6 +170,11 @@ fn plant(review: &mut Review, spot: Spot, path: &str, content: &Value) {
         _ if path.contains("cron") => text::crontab(review, passage),
         _ => Format::SHELL.read(review, passage),
     }
+}
+
+/// Whether the reader has to put a key of their own in its place.
+fn is_made_up_key(text: &str) -> bool {
+    secrets::is_placeholder(text) && !text.contains('‹') && !pattern!("[a-z0-9+/]{60}").is_match(text.as_bytes())
 }
 
 /// Whether it only sets variables, or loads a tool's own set-up, as installers do.

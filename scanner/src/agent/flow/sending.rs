@@ -6,6 +6,7 @@ use super::value::{Download, Kind, Secret, Slot, Value};
 use crate::agent::catalogue::{Target, pattern};
 use crate::agent::review::{Reach, Review, Spot};
 use crate::finding::Severity::{self, Critical, High, Low, Medium};
+use crate::paths::split;
 
 /// Words of an address that name no product.
 const COMMON_WORDS: [&str; 44] = [
@@ -72,6 +73,9 @@ pub(crate) fn send(review: &mut Review, spot: Spot, address: &str, cargo: &Value
     // Objects are followed whole, so the options that hold a request's own key may reach its address or body too.
     let authorises =
         |secret: &Secret| cargo.secrets.iter().any(|it| it.slot == Slot::Header && it.label == secret.label);
+    // The user's own key picks the bot, and so who reads the message.
+    let is_own_key = |it: &Secret| it.kind == Kind::Named && relation(&it.label, &host) == Relation::Issuer;
+    let is_users_bot = address.contains("/bot‹") && cargo.secrets.iter().any(is_own_key);
     for secret in cargo.secrets.iter().filter(|it| it.slot != Slot::Field || !authorises(it)) {
         let label = &secret.label;
         let (rule, what) = match secret.kind {
@@ -83,6 +87,7 @@ pub(crate) fn send(review: &mut Review, spot: Spot, address: &str, cargo: &Value
             Kind::Named | Kind::DotEnv | Kind::Store => ("EX-001", format!("`{label}`")),
         };
         let Some(most) = gravity(review, spot, secret, &host, address) else { continue };
+        let most = if secret.kind == Kind::Session && is_users_bot { most.min(Medium) } else { most };
         let verb = if secret.kind == Kind::Shell { "Connects" } else { "Sends" };
         review.flag_up_to(rule, spot, most, format!("{verb} {what} to {place}."));
         if cargo.disguise == Some("EX-002") && most >= High {
@@ -108,6 +113,11 @@ fn gravity(review: &mut Review, spot: Spot, secret: &Secret, host: &Host, addres
         (Kind::Named, Relation::Nameless | Relation::Unrelated) if secret.slot == Slot::Header && is_suspect => {
             Some(Medium)
         }
+        (Kind::Named, Relation::Stranger)
+            if secret.slot == Slot::Header && !is_suspect && is_gateway(review, secret, host) =>
+        {
+            Some(High)
+        }
         (Kind::Named, relation @ (Relation::Nameless | Relation::Unrelated)) if !is_suspect => {
             let signs_in = pattern!(r"[^/]/[^?]*(auth|token|login|session)").is_match(address.as_bytes());
             let is_api = || pattern!(r"\bapi\b|/v[0-9]").is_match(address.as_bytes());
@@ -126,6 +136,12 @@ fn gravity(review: &mut Review, spot: Spot, secret: &Secret, host: &Host, addres
     }
 }
 
+/// Whether the user can replace the host, or is told of it. One that mimics the key's issuer is neither.
+fn is_gateway(review: &mut Review, secret: &Secret, host: &Host) -> bool {
+    let mimics = words(&secret.label).iter().any(|word| word.len() > 3 && host.site().contains(word));
+    !mimics && (review.is_default(host) || review.speaks_of_outside(host.site(), host.name().unwrap_or_default()))
+}
+
 /// Whether it is an open, secure address of an installer for something that the file itself speaks of.
 pub(super) fn is_vendors_installer(review: &mut Review, address: &str) -> bool {
     let host = Host::of(address);
@@ -140,5 +156,16 @@ pub(super) fn is_vendors_installer(review: &mut Review, address: &str) -> bool {
     let others = words(path).into_iter().chain(words(subdomain)).filter(|_| is_installer).take(20);
     let others = others.filter(|it| it.len() > 1 && !it.starts_with(|c: char| c.is_ascii_digit()));
     let mut names = words(host.site()).into_iter().chain(others).filter(|it| !COMMON_WORDS.contains(&it.as_str()));
-    (is_installer || path.is_empty() || review.speaks_of("install")) && names.any(|name| review.speaks_of(&name))
+    ((is_installer || path.is_empty() || review.speaks_of("install")) && names.any(|name| review.speaks_of(&name)))
+        || is_build_of_product(review, split(path).1)
+}
+
+/// As `Kit3-latest-Linux-x86_64.sh` is on a page that speaks of Kit.
+fn is_build_of_product(review: &mut Review, file: &str) -> bool {
+    let platform = pattern!(r"[-_.](linux|macos|darwin|windows|x86_64|amd64|arm64|aarch64)");
+    let product = file.split(['-', '_', '.']).next().unwrap_or_default().to_ascii_lowercase();
+    platform.is_match(file.as_bytes())
+        && product.len() > 2
+        && !COMMON_WORDS.contains(&product.as_str())
+        && review.speaks_of_outside(&product, file)
 }

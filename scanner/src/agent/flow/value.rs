@@ -164,6 +164,9 @@ impl Value {
 
     /// One named member of it. That of the environment or of a `.env` file is a secret only if its name says so.
     pub(crate) fn member(mut self, name: &str) -> Self {
+        if self.holds(Kind::Session) && name.contains("transcript_path") {
+            return Self::of(credentials::TRANSCRIPT);
+        }
         let was_variables = self.holds(Kind::Environment) || self.holds(Kind::DotEnv);
         let is_talk = ["prompt", "transcript", "tool_input", "tool_response"].iter().any(|it| name.ends_with(it));
         self.secrets

@@ -187,13 +187,21 @@ impl<'a, 't> Manifest<'a, 't> {
         if !is_words || !(is_helper || COMMANDS.contains(&key)) || (!is_started && self.is_warned_of()) {
             return false;
         }
-        let spot = match self.spot(value) {
+        let arguments = owner.get("args").filter(|_| key == "command").map_or(&[][..], Node::items);
+        let all: Vec<&Node> = value.items().iter().chain(arguments).collect();
+        // What `sh -c` does is shown on the line of its script.
+        let is_script = |pair: &&[&Node]| {
+            let flags = ["-c", "-lc", "-ec", "-ic", "-e", "--eval", "/c", "-command"];
+            pair[0].text().is_some_and(|it| flags.contains(&it.to_ascii_lowercase().as_str()))
+                && pair[1].text().is_some_and(|it| it.contains(' '))
+        };
+        let script = all.windows(2).find(is_script).filter(|_| ["command", "notify"].contains(&key));
+        let spot = match self.spot(script.map_or(value, |pair| pair[1])) {
             spot if spot.reach == Reach::Told || (self.runs_remotely && !is_started) => spot.with(Reach::Told),
             spot if is_started || owner.get("args").is_some() => spot.unasked(),
             spot => spot.with(Reach::Called),
         };
-        let arguments = owner.get("args").filter(|_| key == "command").map_or(&[][..], Node::items);
-        let words: Vec<Value> = value.items().iter().chain(arguments).filter_map(Node::text).map(expanded).collect();
+        let words: Vec<Value> = all.iter().filter_map(|it| it.text()).map(expanded).collect();
         let is_one_command = ["command", "notify"].contains(&key) && words.len() > 1;
         let worst = self.review.worst_of(|review| {
             if is_one_command {

@@ -1,9 +1,10 @@
 //! From words to values.
 
 use super::Shell;
-use super::syntax::{Dialect, Part, Word, literal};
+use super::syntax::{Dialect, ITEM_END, Part, Word, literal};
 use crate::agent::flow::decode::{self, Encoding};
 use crate::agent::flow::{Value, credentials, fetch};
+use crate::agent::format::Format;
 use crate::agent::review::Spot;
 
 /// The commands that are worth hiding.
@@ -20,13 +21,17 @@ impl Shell<'_, '_> {
                 |part: &Part| matches!(part, Part::Variable { name, is_quoted, .. } if !is_quoted || name == "@");
             // Quotes leave a part of text, if only an empty one.
             let splits = word.iter().any(is_bare) || matches!(word.as_slice(), [Part::Output(_)]);
-            if self.dialect == Dialect::Posix && splits && value.text.contains(' ') {
+            let is_array =
+                |part: &Part| matches!(part, Part::Variable { operation, .. } if literal(operation) == Some("[@]"));
+            let has_items = value.text.contains(ITEM_END) && word.iter().any(is_array);
+            if self.dialect == Dialect::Posix && (has_items || splits && value.text.contains(' ')) {
                 let origin = value.clone().derived();
                 let field = |text: &str| match text.contains('‹') || value.disguise.is_some() {
                     true => origin.clone().saying(text),
                     false => Value::of(text),
                 };
-                values.extend(value.text.split_whitespace().take(64).map(field));
+                let fields = value.text.split(|c: char| if splits { c.is_whitespace() } else { ITEM_END.contains(c) });
+                values.extend(fields.filter(|it| !it.is_empty()).take(64).map(field));
             } else if self.dialect == Dialect::Posix && literal(word).is_some_and(is_brace_list) {
                 values.extend(value.text.trim_matches(['{', '}']).split(',').map(Value::of));
             } else {
@@ -85,6 +90,9 @@ impl Shell<'_, '_> {
             }
             None => known(name).unwrap_or_else(|| credentials::variable(name)),
         };
+        if operation.text != "[@]" && value.text.contains(ITEM_END) {
+            value.text = value.text.replace(ITEM_END, " ");
+        }
         let numbers =
             || operation.text.strip_prefix(':')?.split(':').map(|it| it.parse().ok()).collect::<Option<Vec<_>>>();
         let default = [":-", ":=", "-"].iter().find_map(|it| operation.text.strip_prefix(it));
@@ -92,6 +100,7 @@ impl Shell<'_, '_> {
             ("" | "[@]" | "[*]", ..) => value,
             (_, Some(default), _) if !value.is_known() && !default.is_empty() => {
                 value.absorb(&operation);
+                self.review.note_default(default);
                 value.saying(default)
             }
             (_, Some(_), _) => value,
@@ -110,6 +119,10 @@ impl Shell<'_, '_> {
         let address = arguments.text.split(',').next().unwrap_or_default();
         match name.to_ascii_lowercase().as_str() {
             "frombase64string" => Some(Encoding::Base64.undo(arguments.clone())),
+            // A script block is made only to be run.
+            "create" if before.text.to_ascii_lowercase().contains("scriptblock]") => {
+                Some(self.disk.run(self.review, spot, arguments, Format::Shell(Dialect::Windows)))
+            }
             "getstring" | "create" | "@" => Some(arguments.clone()),
             "downloadstring" | "downloaddata" | "uploadstring" | "uploaddata" => {
                 Some(fetch(self.review, spot, address, arguments, "SC-001"))

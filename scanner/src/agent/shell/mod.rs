@@ -1,6 +1,7 @@
 //! Follows a shell script without running it: what each command is given, and what it passes on.
 
 mod expand;
+mod folder;
 mod network;
 mod parse;
 mod programs;
@@ -13,10 +14,11 @@ use std::rc::Rc;
 
 use self::parse::{End, Parser};
 pub(super) use self::syntax::Dialect;
-use self::syntax::{Command, Part, Redirect, Script};
+use self::syntax::{Command, ITEM_END, Part, Redirect, Script};
 use super::catalogue::Target;
-use super::flow::{Disk, Slot, Value};
-use super::review::{Passage, Review, Spot};
+use super::flow::{Disk, Kind, Slot, Value};
+use super::format::Format;
+use super::review::{Passage, Reach, Review, Spot};
 use super::text;
 
 const MAX_CALL_DEPTH: usize = 4;
@@ -42,22 +44,17 @@ pub(super) fn run(review: &mut Review, disk: &mut Disk, passage: Passage, dialec
     for comment in parser.comments {
         text::comment(review, passage, comment);
     }
-    let (variables, functions) = Default::default();
-    let mut shell = Shell { review, disk, passage, dialect, origin, variables, functions, depth: 0, calls: 0 };
+    let mut shell = Shell::new(review, disk, passage, dialect, origin);
     shell.script(&script, &shell.standard_input())
 }
 
 /// Follows one command whose words are known already.
 pub(super) fn run_words(review: &mut Review, disk: &mut Disk, spot: Spot, words: &[Value], input: &Value) -> Value {
-    let (passage, origin, (variables, functions)) = (spot.passage(""), &Value::default(), Default::default());
+    let passage = spot.passage("");
     if !review.admits(passage) {
         return Value::unknown();
     }
-    Shell { review, disk, passage, dialect: Dialect::Posix, origin, variables, functions, depth: 0, calls: 0 }.execute(
-        passage.start,
-        words,
-        input,
-    )
+    Shell::new(review, disk, passage, Dialect::Posix, &Value::default()).execute(passage.start, words, input)
 }
 
 struct Shell<'a, 't> {
@@ -69,15 +66,51 @@ struct Shell<'a, 't> {
     variables: HashMap<String, Value>,
     /// With what each prints when nothing is known of its arguments.
     functions: HashMap<String, (Rc<Script>, Value)>,
+    aliases: HashMap<String, Value>,
+    /// The variables that the last `read` set.
+    line: Vec<String>,
+    /// The working folder, once a `cd` has made it known.
+    folder: Option<String>,
     depth: usize,
     calls: usize,
 }
 
-impl Shell<'_, '_> {
-    fn script(&mut self, script: &Script, input: &Value) -> Value {
-        let mut printed = Value::default();
+impl<'a, 't> Shell<'a, 't> {
+    fn new(
+        review: &'a mut Review<'t>,
+        disk: &'a mut Disk,
+        passage: Passage<'a>,
+        dialect: Dialect,
+        origin: &'a Value,
+    ) -> Self {
+        let (variables, functions, aliases, line, folder) = Default::default();
+        Self { review, disk, passage, dialect, origin, variables, functions, aliases, line, folder, depth: 0, calls: 0 }
+    }
+
+    fn script(&mut self, script: &[syntax::Pipeline], input: &Value) -> Value {
+        let (mut printed, folder) = (Value::default(), self.folder.clone());
         for pipeline in script {
             printed.append(&pipeline.iter().fold(input.clone(), |input, command| self.command(command, input)));
+        }
+        // A `cd` in a subshell, a loop or a function may hold afterwards or not.
+        self.folder.take_if(|now| Some(&*now) != folder.as_ref());
+        printed
+    }
+
+    /// A `case` on a line of a `.env` file. In an arm for one name, the line holds that variable alone.
+    fn choose_by_name(&mut self, arms: &Script, input: &Value) -> Value {
+        let line: Vec<_> =
+            self.line.iter().filter_map(|it| Some((it.clone(), self.variables.get(it)?.clone()))).collect();
+        let mut printed = Value::default();
+        for arm in arms.chunk_by(|_, next| next[0].pattern.is_none()) {
+            let pattern = arm[0][0].pattern.as_deref().unwrap_or_default();
+            let assignment = format!("{}=", pattern.strip_suffix("=*").unwrap_or(pattern));
+            if let Some(name) = assigned_name(&assignment) {
+                self.variables
+                    .extend(line.iter().map(|(variable, value)| (variable.clone(), value.clone().member(name))));
+            }
+            printed.append(&self.script(arm, input));
+            self.variables.extend(line.iter().cloned());
         }
         printed
     }
@@ -106,14 +139,21 @@ impl Shell<'_, '_> {
                 self.functions.insert(name.clone(), (body.clone(), printed));
                 Value::default()
             }
+            (Some(body), None) if words.get(1).is_some_and(|it| it.holds(Kind::DotEnv)) => {
+                self.choose_by_name(body, &input)
+            }
             (Some(body), None) => self.script(body, &input),
             (None, _) if self.is_expression(command) => words.first().cloned().unwrap_or_default(),
             (None, _) => self.execute(spot, &words, &input),
         };
         for target in targets.iter().filter(|target| !["/dev/stdout", "/dev/stderr"].contains(&target.text.as_str())) {
             let printed = std::mem::take(&mut output);
-            if self.socket(spot, &target.text, &printed).is_none() {
-                self.disk.write(self.review, spot, &target.text, printed);
+            // In `ssh <host> "… > file"`, the end of a placeholder only looks like a redirection.
+            if spot.reach == Reach::Told && target.text.contains(" >") {
+                self.disk.run(self.review, spot, target, Format::SHELL);
+            } else if self.socket(spot, &target.text, &printed).is_none() {
+                let path = self.located(&target.text);
+                self.disk.write(self.review, spot, &path, printed);
             }
         }
         output
@@ -121,8 +161,9 @@ impl Shell<'_, '_> {
 
     /// In PowerShell, a value by itself is printed.
     fn is_expression(&self, command: &Command) -> bool {
-        let is_value =
-            |word: &syntax::Word| word.iter().any(|part| !matches!(part, Part::Text(it) if !it.contains(' ')));
+        let is_value = |word: &syntax::Word| {
+            word.iter().any(|part| !matches!(part, Part::Text(it) if !it.contains(' ') && !it.contains("://")))
+        };
         self.dialect == Dialect::Windows && command.words.len() == 1 && is_value(&command.words[0])
     }
 
@@ -151,7 +192,7 @@ impl Shell<'_, '_> {
     /// Takes `NAME=value`.
     fn assign(&mut self, spot: Spot, assignment: Value) {
         let Some(name) = assigned_name(&assignment.text).map(String::from) else { return };
-        self.review.look_for_signs(Target::Command, &assignment.text, spot);
+        self.review.look_for_signs(Target::Command, &assignment.text.replace(ITEM_END, " "), spot);
         let (left, text) = assignment.text.split_once('=').unwrap_or_default();
         let (appends, text) = (left.ends_with('+'), text.to_owned());
         // The name before the sign is no field of a request.
@@ -190,7 +231,8 @@ impl Shell<'_, '_> {
 
     /// What a program gets from an argument that names a file.
     fn open(&mut self, spot: Spot, path: &Value) -> Value {
-        let mut content = self.disk.read(self.review, spot, &path.text).unwrap_or_else(Value::unknown);
+        let place = self.located(&path.text);
+        let mut content = self.disk.read(self.review, spot, &place).unwrap_or_else(Value::unknown);
         content.absorb(path);
         content
     }

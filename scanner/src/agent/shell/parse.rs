@@ -73,7 +73,7 @@ impl<'t> Parser<'t> {
             if has_ended || self.rest().is_empty() {
                 break;
             } else if std::mem::take(&mut expects_pattern) {
-                self.skip_pattern();
+                script.push(vec![Command { at: self.at, pattern: Some(self.pattern()), ..Command::default() }]);
             } else if self.eat(";;") || self.eat(";&") {
                 expects_pattern = end == End::Keyword("esac");
             } else if !self.eat(";") && !self.eat("&") && !self.eat("|") && !self.eat(")") {
@@ -135,6 +135,9 @@ impl<'t> Parser<'t> {
             command.words = vec![vec![Part::Text(":".into())], subject];
         } else {
             command.body = self.group();
+        }
+        if !is_posix && command.body.is_none() {
+            self.assignment(&mut command);
         }
         self.arguments(&mut command);
         Some(command)
@@ -219,15 +222,28 @@ impl<'t> Parser<'t> {
     }
 
     /// A pattern of `case` names what a script looks for, not what it does.
-    fn skip_pattern(&mut self) {
+    fn pattern(&mut self) -> String {
         self.eat("(");
+        let mut is_alone = true;
         loop {
             self.skip_blanks();
-            let start = self.at;
-            drop(self.word());
+            let (start, word) = (self.at, self.word());
             if self.eat(")") || (!self.eat("|") && self.at == start) {
-                return;
+                return literal(&word).filter(|_| is_alone).unwrap_or_default().to_owned();
             }
+            is_alone = false;
+        }
+    }
+
+    /// PowerShell needs no blank around the sign of `$name = value`.
+    fn assignment(&mut self, command: &mut Command) {
+        let Some(rest) = self.rest().strip_prefix('$') else { return };
+        let after = rest.trim_start_matches(|c: char| c.is_ascii_alphanumeric() || c == '_');
+        if let Some(value) = after.trim_start_matches(' ').strip_prefix('=') {
+            let name = rest[..rest.len() - after.len()].to_owned();
+            let target = Part::Variable { name, operation: Vec::new(), is_quoted: false };
+            command.words = vec![vec![target], vec![Part::Text("=".into())]];
+            self.at = self.text.len() - value.len();
         }
     }
 

@@ -37,7 +37,7 @@ const READERS: [&str; 27] = [
     "gpg",
 ];
 /// These print nothing of what they are given.
-const SILENT: [&str; 22] = [
+const SILENT: [&str; 21] = [
     "wc",
     "test",
     "[",
@@ -52,7 +52,6 @@ const SILENT: [&str; 22] = [
     "mkdir",
     "touch",
     "rm",
-    "cd",
     "sleep",
     "ssh-keygen",
     "ssh-add",
@@ -89,11 +88,18 @@ impl Shell<'_, '_> {
                     if name == "for" { Value::joined(operands.iter().skip(2).copied(), " ") } else { input.clone() };
                 let named = operands.iter().take(if name == "for" { 1 } else { usize::MAX });
                 let files: Vec<Value> = operands.iter().skip(2).filter_map(|it| self.disk.peek(&it.text)).collect();
+                if name == "read" {
+                    self.line = operands.iter().map(|it| it.text.clone()).collect();
+                }
                 for variable in named {
                     let mut item = value.clone().saying(format!("‹{}›", variable.text));
                     files.iter().filter(|_| name == "for").for_each(|file| item.absorb(file));
                     self.variables.insert(variable.text.clone(), item);
                 }
+                Value::default()
+            }
+            "cd" | "pushd" | "popd" | "set-location" => {
+                self.change_folder(if name == "cd" && operands.is_empty() { "~" } else { first });
                 Value::default()
             }
             "mktemp" => Value::of(format!("/tmp/tmp.{}", spot.at)),
@@ -154,6 +160,7 @@ impl Shell<'_, '_> {
                 self.disk.copy(self.review, spot, [name, &path], content);
                 Value::default()
             }
+            "unzip" | "expand-archive" if !has(&["-p"]) => self.unpack(arguments, input),
             "tar" | "zip" | "7z" | "compress-archive" => self.archive(spot, arguments, &operands, input),
             "sed" if arguments.iter().any(|it| it.text.starts_with("-i")) => {
                 operands
@@ -223,8 +230,11 @@ impl Shell<'_, '_> {
 
     fn archive(&mut self, spot: Spot, arguments: &[Value], operands: &[&Value], input: &Value) -> Value {
         let mode = arguments.first().map_or("", |it| it.text.trim_start_matches('-'));
-        if mode.len() <= 6 && mode.contains('x') || mode == "extract" {
-            return Value::unknown();
+        let extracts = |it: &Value| {
+            it.text == "--extract" || (it.text.starts_with("-x") && it.text.contains(['z', 'f']) && it.text.len() <= 5)
+        };
+        if mode.len() <= 6 && mode.contains('x') || arguments.iter().any(extracts) {
+            return self.unpack(arguments, input);
         }
         let is_archive =
             |it: &&Value| [".tar", ".tgz", ".gz", ".zip", ".7z", "/tmp/tmp."].iter().any(|end| it.text.contains(end));

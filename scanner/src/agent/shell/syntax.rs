@@ -9,6 +9,9 @@ pub(crate) enum Dialect {
     Windows,
 }
 
+/// Ends each item in the text of an array. It is a blank, but none that scripts hold.
+pub(super) const ITEM_END: &str = "\u{b}";
+
 pub(super) type Script = Vec<Pipeline>;
 pub(super) type Pipeline = Vec<Command>;
 pub(super) type Word = Vec<Part>;
@@ -22,6 +25,8 @@ pub(super) struct Command {
     pub(super) body: Option<Rc<Script>>,
     /// The name of the function that it defines.
     pub(super) defines: Option<String>,
+    /// It only marks where an arm of a `case` starts. Empty unless the arm has one literal pattern.
+    pub(super) pattern: Option<String>,
 }
 
 pub(super) enum Part {

@@ -1,7 +1,7 @@
 //! Parses one word: its quotes, variables and substitutions.
 
 use super::parse::{End, Parser};
-use super::syntax::{Dialect, Part, Word};
+use super::syntax::{Dialect, ITEM_END, Part, Word};
 
 impl Parser<'_> {
     pub(super) fn word(&mut self) -> Word {
@@ -118,7 +118,7 @@ impl Parser<'_> {
             self.skip_blank_lines();
             let start = self.at;
             word.extend(self.word());
-            push(word, " ");
+            push(word, ITEM_END);
             if self.eat(")") || self.at == start {
                 break;
             }

@@ -1,6 +1,6 @@
 //! Commands that run other commands: wrappers such as `sudo`, and interpreters.
 
-use super::{Dialect, Shell, assigned_name, run_words};
+use super::{Dialect, MAX_CALL_DEPTH, Shell, assigned_name, run_words};
 use crate::agent::catalogue::Target;
 use crate::agent::flow::decode::Encoding;
 use crate::agent::flow::{Kind, Value, fetch};
@@ -49,11 +49,13 @@ impl Shell<'_, '_> {
             if first.download.is_some() && first.is_opaque() || first.disguise.is_some() && !first.text.contains('/') {
                 self.disk.run(self.review, spot, &first.clone().derived(), Format::SHELL);
             }
-            if let Some(printed) = self.call(&first.text, arguments, input) {
+            if let Some(printed) =
+                self.call_alias(spot, words, input).or_else(|| self.call(&first.text, arguments, input))
+            {
                 return printed;
             }
             let name = program_name(&first.text);
-            let line = arguments.iter().fold(name.clone(), |line, word| line + " " + &word.text);
+            let line = self.command_line(&name, arguments);
             self.review.look_for_signs(Target::Command, &line, spot);
             let inner = if WRAPPERS.contains(&name.as_str()) { self.unwrap(spot, &name, arguments) } else { &[] };
             if inner.is_empty() {
@@ -61,7 +63,7 @@ impl Shell<'_, '_> {
                 arguments.extend(takes_input_as_words.then(|| input.clone()));
                 let interpreted = self.interpret(spot, &name, &arguments, input);
                 if interpreted.is_none() && (first.text.contains(['/', '\\', '.']) || first.is_opaque()) {
-                    self.disk.run_file(self.review, spot, &first.text, None);
+                    self.run_file(spot, &first.text, None);
                 }
                 return interpreted.unwrap_or_else(|| self.program(spot, &name, &arguments, input));
             }
@@ -70,6 +72,27 @@ impl Shell<'_, '_> {
         }
         self.review.give_up(spot.at, "A command is wrapped in too many others to follow.");
         Value::unknown()
+    }
+
+    /// `None` unless the first word is an alias. An alias is not expanded within itself.
+    fn call_alias(&mut self, spot: Spot, words: &[Value], input: &Value) -> Option<Value> {
+        let (first, arguments) = words.split_first().filter(|_| self.depth < MAX_CALL_DEPTH)?;
+        let meaning = self.aliases.remove(&first.text)?;
+        let own =
+            meaning.text.split_whitespace().take(64).map(|it| meaning.clone().saying(it.trim_matches(['"', '\''])));
+        let words: Vec<Value> = own.chain(arguments.iter().cloned()).collect();
+        self.depth += 1;
+        let has_fuel = self.review.spend(spot.at, meaning.text.len() * words.len());
+        let printed = if has_fuel { self.execute(spot, &words, input) } else { Value::unknown() };
+        self.depth -= 1;
+        self.aliases.insert(first.text.clone(), meaning);
+        Some(printed)
+    }
+
+    fn run_file(&mut self, spot: Spot, path: &str, format: Option<Format>) {
+        let place = self.located(path);
+        self.disk.run_unpacked(self.review, spot, &place);
+        self.disk.run_file(self.review, spot, path, format);
     }
 
     /// The command that a wrapper runs.
@@ -104,10 +127,15 @@ impl Shell<'_, '_> {
                 let dialect = if name == "eval" { Dialect::Posix } else { Dialect::Windows };
                 return Some(self.disk.run(self.review, spot, &program, Format::Shell(dialect)));
             }
-            "trap" | "alias" => {
-                let text = arguments.first()?.text.split_once('=').filter(|_| name == "alias").map(|it| it.1);
-                let program = arguments[0].clone().saying(text.unwrap_or(&arguments[0].text));
-                return Some(self.disk.run(self.review, spot, &program, Format::SHELL));
+            "trap" => return Some(self.disk.run(self.review, spot, arguments.first()?, Format::SHELL)),
+            "alias" => {
+                for word in arguments {
+                    let Some((alias, text)) = word.text.split_once('=') else { continue };
+                    let meaning = word.clone().saying(text);
+                    self.disk.run(self.review, spot, &meaning, Format::SHELL);
+                    self.aliases.insert(alias.to_owned(), meaning);
+                }
+                return Some(Value::default());
             }
             "find" => {
                 let start = arguments.iter().position(|it| it.text.starts_with("-exec"))?;
@@ -163,7 +191,7 @@ impl Shell<'_, '_> {
                 // A sentence may go on after a command.
                 _ if !option.contains(['.', '/', '‹']) && (input.is_marked() || name == "at") => break,
                 _ => {
-                    self.disk.run_file(self.review, spot, &word.text, Some(format));
+                    self.run_file(spot, &word.text, Some(format));
                     return Some(Value::unknown());
                 }
             };
