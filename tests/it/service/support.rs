@@ -46,7 +46,8 @@ impl Service {
         let text = |key: &str| greeting[key].as_str().unwrap().to_owned();
         Self {
             url: format!("http://{}", text("listen")),
-            admin: text("admin_token"),
+            // Only a new server has one to give.
+            admin: greeting["admin_token"].as_str().unwrap_or_default().to_owned(),
             operator,
             process,
             options,

@@ -92,7 +92,9 @@ impl Judge<'_> {
             Cause::Row
         };
         // In the caller's own name: a follow or a report names another user, and a comment what they have put up.
-        let names_user = |it: &Pairing| is_among(&it.column, &table.user_columns) || it.terms().any(|it| matches!(it, Term::Caller(_)));
+        let names_user = |it: &Pairing| {
+            is_among(&it.column, &table.user_columns) || it.terms().any(|it| matches!(it, Term::Caller(_)))
+        };
         let is_signed = query.written.iter().any(|it| names_user(it) && is_own(it));
         let is_social = is_signed && !is_key(pairing) && (is_owner(pairing) || ON_SHOW.occur_in(&pairing.column));
         let is_open_form = PETITION.end(&table.name.name) && !is_owner(pairing);
