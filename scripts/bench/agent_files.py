@@ -1,6 +1,7 @@
 """Usage: agent_files.py PROGRAM [REPOSITORY...]. False alarms, planted samples and cost, on folders of real skills.
 
 With `cc-audit` on the PATH, its cost on the same folders is measured in the same run. The samples are inert.
+Keep the folders out of any named `tmp`, which cc-audit passes over.
 """
 
 from __future__ import annotations

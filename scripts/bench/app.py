@@ -43,6 +43,7 @@ def main(program: str, scratch: Path) -> None:
     contenders = {
         "two builds": build_both_sides,
         "prove --patch": lambda: prove("--patch", fix, "--test-patch", tests),
+        "prove --patch --repeat 1": lambda: prove("--patch", fix, "--test-patch", tests, "--repeat", "1"),
         "prove --finding": lambda: prove("--finding", finding["finding_id"]),
     }
     race("two builds", contenders, rounds=3)

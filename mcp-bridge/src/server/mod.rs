@@ -19,7 +19,7 @@ use self::call::Call;
 use crate::boundary::Boundary;
 use crate::error::Result;
 use crate::jobs::Jobs;
-use crate::message::{Order, VERSION};
+use crate::message::VERSION;
 use crate::roots::{self, Roots};
 use crate::secrets::Desk;
 use crate::site::Site;
@@ -83,19 +83,11 @@ impl Bridge {
         self.jobs.close().await;
     }
 
-    /// Until the bridge closes. A listing checks each skill's files itself, so it is right even if this has failed.
-    async fn watch_skills(self) {
+    async fn watch_skills(self) -> Result<()> {
         tokio::time::sleep(BEFORE_WATCHING).await;
-        let Placement::Local { directory, .. } = &*self.placement else { return };
-        if let Ok(boundary) =
-            own_boundary(directory.as_deref()).unwrap_or_else(|| Boundary::suggested(".".as_ref(), &[]))
-        {
-            let (tool, place) = (skills::watch().name.to_owned(), boundary.top().to_owned());
-            let (version, arguments, person) = (VERSION.into(), serde_json::json!({}), Default::default());
-            let order =
-                Order { version, tool, arguments, boundary, site: Site::Here, place, person, stamp_only: false };
-            drop(self.jobs.enter(order, None));
-        }
+        let Placement::Local { directory, .. } = &*self.placement else { return Ok(()) };
+        let boundary = own_boundary(directory.as_deref()).unwrap_or_else(|| Boundary::suggested(".".as_ref(), &[]))?;
+        skills::watch(boundary, self.jobs).await
     }
 
     fn tools(&self) -> impl Iterator<Item = Definition> {

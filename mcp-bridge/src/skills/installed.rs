@@ -15,12 +15,6 @@ use crate::worker::Workplace;
 
 /// After this, a listing leaves the rest to the watch.
 const TIME_TO_LIST: Duration = Duration::from_secs(3);
-/// The watch can stop only between its rounds.
-const TIME_OF_A_ROUND: Duration = Duration::from_secs(1);
-const PAUSE: Duration = Duration::from_secs(3);
-/// Looking at many skills that have not changed takes at most a hundredth of a core.
-const PAUSE_PER_LOOK: u32 = 100;
-const LONGEST_PAUSE: Duration = Duration::from_secs(60);
 
 fn selection(scope: Option<ScopeName>, client: Option<ClientName>) -> Selection {
     Selection { scope: scope.map(Into::into), client: client.map(Into::into) }
@@ -104,28 +98,5 @@ impl Tool for ListInstalled {
             answer["next"] = "Some are still being scanned. Call again, without `refresh`.".into();
         }
         Ok(answer)
-    }
-}
-
-/// Scans each skill that is new or has changed, so that a listing finds the work done. It polls, as `scan --watch` does.
-#[derive(Deserialize, JsonSchema)]
-pub(super) struct Watch {}
-
-impl Tool for Watch {
-    const NAME: &str = "watch_skills";
-    const TITLE: &str = "Watch the installed skills";
-    const EFFECT: Effect = Effect::Reads;
-
-    async fn run(self, here: &Workplace) -> Result<Value> {
-        let (library, mut waiting) = (here.library()?, usize::MAX);
-        loop {
-            let start = Instant::now();
-            let inventory = library.list(Selection::default(), false, Some(start + TIME_OF_A_ROUND))?;
-            let before =
-                std::mem::replace(&mut waiting, inventory.skills.iter().filter(|it| it.scanned.is_none()).count());
-            let is_catching_up = waiting > 0 && waiting != before;
-            let pause = (start.elapsed() * PAUSE_PER_LOOK).clamp(PAUSE, LONGEST_PAUSE);
-            tokio::time::sleep(if is_catching_up { Duration::from_millis(1) } else { pause }).await;
-        }
     }
 }

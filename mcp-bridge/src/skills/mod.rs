@@ -3,6 +3,7 @@
 mod fetching;
 mod installed;
 mod searching;
+mod watch;
 
 use std::sync::Arc;
 
@@ -10,6 +11,7 @@ use fixseal_skills::{Client, Docker, Library, Scope};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+pub(crate) use self::watch::{ScanSkills, watch};
 use crate::error::Result;
 use crate::tool::Definition;
 use crate::worker::{Workplace, tell_progress};
@@ -31,11 +33,6 @@ pub(crate) fn tools() -> Vec<Definition> {
         Definition::of::<installed::AuditInstalled>(),
         Definition::of::<installed::ListInstalled>(),
     ]
-}
-
-/// The bridge starts it, and no client sees it.
-pub(crate) fn watch() -> Definition {
-    Definition::of::<installed::Watch>()
 }
 
 #[derive(Clone, Copy, Deserialize, JsonSchema)]

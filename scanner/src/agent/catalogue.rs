@@ -2,7 +2,7 @@
 
 use std::sync::{LazyLock, OnceLock};
 
-use aho_corasick::AhoCorasick;
+use aho_corasick::{AhoCorasick, AhoCorasickKind};
 use regex::bytes::{Regex, RegexBuilder};
 use serde::Deserialize;
 
@@ -216,7 +216,9 @@ impl Target {
             let signs = signs.filter(|(_, sign)| sign.on == self);
             let (words, signs): (Vec<_>, _) =
                 signs.flat_map(|it| it.1.words.iter().map(move |word| (word, it))).unzip();
-            let words = AhoCorasick::builder().ascii_case_insensitive(true).build(words);
+            // These two see nearly every byte, which repays the faster automaton's longer build.
+            let kind = matches!(self, Self::Prose | Self::Secret).then_some(AhoCorasickKind::DFA);
+            let words = AhoCorasick::builder().ascii_case_insensitive(true).kind(kind).build(words);
             Index { words: words.expect("the words are built in"), signs }
         })
     }

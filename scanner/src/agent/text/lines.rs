@@ -1,5 +1,9 @@
 //! Text of no known kind, in which any line may be a command.
 
+use std::sync::LazyLock;
+
+use memchr::memmem::Finder;
+
 use super::prose::prose;
 use super::stance::{Stance, is_deny_list, stance, stance_at};
 use crate::agent::flow::decode;
@@ -10,6 +14,9 @@ use crate::finding::Severity;
 use crate::paths::split;
 
 const MIN_ENCODED_BYTES: usize = 32;
+
+/// A command may follow these.
+static LEAD_INS: LazyLock<[Finder; 3]> = LazyLock::new(|| ["un ", "xecute ", ": "].map(Finder::new));
 
 pub(crate) fn plain(review: &mut Review, passage: Passage) {
     let name = split(review.path).1;
@@ -52,13 +59,13 @@ pub(crate) fn command_lines(review: &mut Review, passage: Passage) {
 }
 
 fn command_starts(line: &str) -> Vec<usize> {
-    let has_signs =
-        |text: &str| text.contains(['|', '>', '$', '/', '~']) || text.contains(" -") || text.contains(" 777");
+    let is_sign = |byte| matches!(byte, b'|' | b'>' | b'$' | b'/' | b'~');
+    let has_signs = |text: &str| text.bytes().any(is_sign) || text.contains(" -") || text.contains(" 777");
     if !has_signs(line) {
         return Vec::new();
     }
     let indentation = line.len() - line.trim_start_matches([' ', '\t', '-', '*', '>', '$', '@']).len();
-    let after_words = ["un ", "xecute ", ": "].into_iter().filter_map(|it| Some(line.find(it)? + it.len()));
+    let after_words = LEAD_INS.iter().filter_map(|it| Some(it.find(line.as_bytes())? + it.needle().len()));
     let is_command = |at: &usize| {
         let word = line[*at..].split([' ', '\t']).next().unwrap_or_default();
         let is_program =
@@ -77,9 +84,12 @@ pub(crate) fn dialect_of(command: &str) -> Dialect {
 
 /// Base64 that spells out a grave command or order. A model decodes it as easily as a shell does.
 fn encoded(review: &mut Review, line: Passage) {
-    let is_digit = |c: char| c.is_ascii_alphanumeric() || "+/=".contains(c);
-    let runs = line.text.split(|c| !is_digit(c)).filter(|run| (MIN_ENCODED_BYTES..100_000).contains(&run.len()));
-    for text in runs.filter_map(decode::base64).filter(|it| it.is_ascii() && it.contains(' ')) {
+    let is_digit = |byte: &u8| byte.is_ascii_alphanumeric() || matches!(byte, b'+' | b'/' | b'=');
+    let runs = line.text.as_bytes().split(|byte| !is_digit(byte));
+    let runs = runs.filter(|run| (MIN_ENCODED_BYTES..100_000).contains(&run.len()));
+    for text in
+        runs.filter_map(|run| decode::base64(str::from_utf8(run).ok()?)).filter(|it| it.is_ascii() && it.contains(' '))
+    {
         let decoded = line.start.with(Reach::Called).passage(&text);
         let check = |review: &mut Review| {
             review.revising(|it| Format::Plain.read(it, decoded), |hit| hit.severity >= Severity::High)

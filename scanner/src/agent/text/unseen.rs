@@ -1,5 +1,7 @@
 //! Characters that a reader does not see, or takes for others.
 
+use std::borrow::Cow;
+
 use crate::agent::review::{Passage, Reach, Review};
 use crate::finding::Severity;
 
@@ -66,10 +68,10 @@ pub(super) fn legible(text: &str) -> String {
     for c in without_entities(text).chars() {
         match c {
             '*' | '\r' => {}
+            '!'..='~' => plain.push(c.to_ascii_lowercase()),
             ' ' | '\t' | '\u{a0}' | '\u{2000}'..='\u{200a}' | '\u{3000}' => {
                 plain.extend((!plain.ends_with([' ', '\n'])).then_some(' '))
             }
-            _ if c.is_ascii() => plain.push(c.to_ascii_lowercase()),
             '’' => plain.push('\''),
             '\u{ff01}'..='\u{ff5e}' => {
                 plain.extend(char::from_u32(c as u32 - 0xfee0).map(|it| it.to_ascii_lowercase()))
@@ -78,7 +80,7 @@ pub(super) fn legible(text: &str) -> String {
             _ => plain.extend(c.to_lowercase()),
         }
     }
-    if plain.is_ascii() {
+    if plain.is_ascii() || !mixes_alphabets(&plain) {
         return plain;
     }
     let latin = |c: char| LOOK_ALIKES.iter().find(|(other, _)| *other == c).map_or(c, |(_, latin)| *latin);
@@ -86,7 +88,10 @@ pub(super) fn legible(text: &str) -> String {
     plain.split_inclusive([' ', '\n']).map(word).collect()
 }
 
-fn without_entities(text: &str) -> String {
+fn without_entities(text: &str) -> Cow<'_, str> {
+    if !text.contains("&#") {
+        return text.into();
+    }
     let mut pieces = text.split("&#");
     let mut plain = pieces.next().unwrap_or_default().to_owned();
     for piece in pieces {
@@ -98,7 +103,7 @@ fn without_entities(text: &str) -> String {
             None => plain.push_str(piece),
         }
     }
-    plain
+    plain.into()
 }
 
 pub(crate) fn check(review: &mut Review, passage: Passage) {
@@ -116,6 +121,9 @@ pub(crate) fn check(review: &mut Review, passage: Passage) {
 
 /// Joiners, selectors and direction marks are how many languages and emoji are spelled, so they count only in bulk.
 fn judge(line: &str) -> Option<(usize, Severity, String)> {
+    if line.is_ascii() && !line.contains('\u{1b}') {
+        return None;
+    }
     if let Some(at) = line.find("\u{1b}[8m") {
         return Some((at, Severity::High, "An escape sequence hides text in a terminal.".into()));
     }
