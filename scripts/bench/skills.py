@@ -58,7 +58,7 @@ def fates(program: str, repositories: list[Path], scratch: Path) -> None:
         counts.update([f"skills at risk {answer['risk']}", *(f"steps {it['ending']}" for it in answer["trial"]["steps"])])
         counts.update(f"reproduced {it['severity']} findings" for it in answer["findings"] if it["reproduced"])
         if answer["installed"]:
-            compare = ["git", "diff", "--no-index", "--quiet", page.parent, answer["path"]]
+            compare = ["git", "diff", "--no-index", "--quiet", str(page.parent), answer["path"]]
             counts["installed, and " + ("different" if subprocess.call(compare) else "identical")] += 1
     for what, count in sorted(counts.items()):
         print(f"{count:5}  {what}")

@@ -78,24 +78,24 @@ def signal(call: kernel.Call) -> int:
 def inspect(call: kernel.Call, sink: Sink) -> None:
     memory = Memory(call.pid)
     try:
-        match (call.name, *call.arguments):
-            case ("open", name, flags, *_):
+        match call.name, call.arguments:
+            case "open", [name, flags, *_]:
                 opened(memory.path(AT_FDCWD, name), flags)
-            case ("creat", name, *_):
+            case "creat", [name, *_]:
                 opened(memory.path(AT_FDCWD, name), os.O_WRONLY)
-            case ("openat", folder, name, flags, *_):
+            case "openat", [folder, name, flags, *_]:
                 opened(memory.path(folder, name), flags)
-            case ("openat2", folder, name, how, *_):
+            case "openat2", [folder, name, how, *_]:
                 opened(memory.path(folder, name), memory.word(how))
-            case ("execve", name, words, *_):
+            case "execve", [name, words, *_]:
                 started(memory, memory.path(AT_FDCWD, name), words)
-            case ("execveat", folder, name, words, *_):
+            case "execveat", [folder, name, words, *_]:
                 started(memory, memory.path(folder, name), words)
-            case ("connect", _, address, *_) | ("sendto", _, _, _, _, address, _):
+            case ("connect", [_, address, *_]) | ("sendto", [_, _, _, _, address, _]):
                 divert(memory, address, sink)
-            case ("sendmsg", _, message, *_):
+            case "sendmsg", [_, message, *_]:
                 divert(memory, memory.word(message), sink)
-            case ("sendmmsg", _, messages, count, *_):
+            case "sendmmsg", [_, messages, count, *_]:
                 for index in range(min(count & 0xFFFFFFFF, MAX_MESSAGES)):
                     divert(memory, memory.word(messages + index * MESSAGE_BYTES), sink)
     finally:
