@@ -21,6 +21,39 @@ do $$ declare t text; begin
     execute format('create policy %I on %I using (user_id = auth.uid())', t || '_own', t);
   end loop;
 end $$;
+-- case an exit ends the loop => DB-001 critical todos
+do $$ declare t text; begin
+  foreach t in array array['notes', 'stop', 'todos'] loop
+    begin exit when t = 'stop'; end;
+    execute format('alter table %I enable row level security', t);
+  end loop;
+end $$;
+-- case a continue skips one pass => clean
+do $$ declare t text; begin
+  foreach t in array array['notes', 'skip', 'todos'] loop
+    continue when t = 'skip';
+    execute format('alter table %I enable row level security', t);
+  end loop;
+end $$;
+-- case an exit by label ends the outer loop => DB-001 critical todos
+do $$ declare t text; begin
+  <<Tables>> foreach t in array array['notes', 'stop', 'todos'] loop
+    for i in 1..2 loop exit tables when t = 'stop'; end loop;
+    execute format('alter table %I enable row level security', t);
+  end loop;
+end $$;
+-- case a continue by label skips the rest of the outer pass => DB-001 critical todos
+do $$ declare t text; begin
+  <<tables>> foreach t in array array['todos', 'notes'] loop
+    for i in 1..2 loop continue tables when t = 'todos'; end loop;
+    execute format('alter table %I enable row level security', t);
+  end loop;
+end $$;
+-- case an exit from a block goes on after it => DB-001 critical todos
+do $$ begin
+  <<first>> begin exit first; alter table todos enable row level security; end;
+  alter table notes enable row level security;
+end $$;
 -- case a function that a migration calls => clean
 create function secure(name text) returns void language plpgsql as $$
 begin execute format('alter table %I enable row level security', name); end $$;

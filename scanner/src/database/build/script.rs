@@ -20,11 +20,21 @@ pub(super) struct Budget {
     tolerant: bool,
 }
 
-#[derive(PartialEq)]
 enum Flow {
     Next,
-    Leave,
+    Leave { outward: usize, ends: bool },
     Return,
+}
+
+impl Flow {
+    /// What is left of it outside the loop or block that it stopped.
+    fn outside(self) -> Self {
+        match self {
+            Self::Leave { outward: 0, .. } => Self::Next,
+            Self::Leave { outward, ends } => Self::Leave { outward: outward - 1, ends },
+            flow => flow,
+        }
+    }
 }
 
 impl SchemaBuilder {
@@ -100,10 +110,12 @@ impl SchemaBuilder {
             Step::Write(write) => assign_row(scope, &write.into, None),
             Step::If { branches, otherwise } => return self.run_branches(branches, otherwise, scope),
             Step::Loop { variables, rows, body } => return self.run_loop(variables, rows.as_ref(), body, scope),
-            Step::Block { body, handlers } if handlers.is_empty() => return self.run_steps(body, scope),
-            Step::Block { body, .. } => return self.run_tolerantly(body, scope),
+            Step::Block { body, handlers } => {
+                let run = if handlers.is_empty() { Self::run_steps } else { Self::run_tolerantly };
+                return run(self, body, scope).map(Flow::outside);
+            }
             Step::Return(_) | Step::Raise => return Ok(Flow::Return),
-            Step::Leave => return Ok(Flow::Leave),
+            &Step::Leave { outward, ends } => return Ok(Flow::Leave { outward, ends }),
             Step::Yield(query) => self.run_calls(query, scope)?,
         }
         Ok(Flow::Next)
@@ -146,8 +158,9 @@ impl SchemaBuilder {
         // With unknown rows, one pass shows whether the body needs them.
         for row in rows.map_or_else(|| vec![None], |rows| rows.into_iter().map(Some).collect()) {
             assign_row(scope, variables, row);
-            if self.run_steps(body, scope)? == Flow::Return {
-                return Ok(Flow::Return);
+            match self.run_steps(body, scope)? {
+                Flow::Next | Flow::Leave { outward: 0, ends: false } => {}
+                flow => return Ok(flow.outside()),
             }
         }
         Ok(Flow::Next)

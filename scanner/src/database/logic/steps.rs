@@ -74,7 +74,7 @@ impl<'a> Evaluator<'a> {
                 frame.results.extend([rows].into_iter().chain((!frame.function.returns_set).then_some(none)));
             }
             Step::Return(value) => return self.finish(value.as_ref(), frame),
-            Step::Raise | Step::Leave => {
+            Step::Raise | Step::Leave { .. } => {
                 self.errors += usize::from(*step == Step::Raise);
                 return Ways::never();
             }

@@ -84,7 +84,7 @@ impl<'a> Taint<'a> {
                     self.calls(value);
                     return false;
                 }
-                Step::Raise | Step::Leave => return false,
+                Step::Raise | Step::Leave { .. } => return false,
                 Step::Write(_) | Step::Command(_) => {}
             }
         }

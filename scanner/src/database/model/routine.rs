@@ -74,8 +74,11 @@ pub enum Step {
     Return(Option<Expr>),
     /// An error.
     Raise,
-    /// `EXIT` or `CONTINUE`.
-    Leave,
+    /// `EXIT`, which `ends` its loop or block, or `CONTINUE`. It first leaves `outward` inner loops and blocks.
+    Leave {
+        outward: usize,
+        ends: bool,
+    },
     /// Any other SQL statement, as text.
     Command(String),
 }
@@ -153,7 +156,7 @@ impl Step {
                     [body].into_iter().chain(handlers).for_each(|it| Step::visit_names(it, visit));
                 }
                 Step::Execute { sql, using, .. } => [sql].into_iter().chain(using).for_each(|it| it.visit_names(visit)),
-                Step::Return(None) | Step::Raise | Step::Leave | Step::Command(_) => {}
+                Step::Return(None) | Step::Raise | Step::Leave { .. } | Step::Command(_) => {}
             }
         }
     }

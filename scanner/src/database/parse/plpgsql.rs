@@ -133,7 +133,7 @@ impl Lowering {
             K::PLPGSQL_ASSERT_STMT => only_if(not(operation("is", value(), Expr::Bool(true))), Step::Raise),
             K::PLPGSQL_EXIT_STMT | K::PLPGSQL_CONTINUE_STMT => {
                 let when = node.child(K::PLPGSQL_EXIT_WHEN).and_then(|when| expression(&when));
-                when.map_or(Step::Leave, |when| only_if(when, Step::Leave))
+                when.map_or_else(|| leave(node), |when| only_if(when, leave(node)))
             }
             K::PLPGSQL_IF_STMT | K::PLPGSQL_CASE_STMT => self.branches(node),
             K::PLPGSQL_FOR_DYN_STMT => {
@@ -141,13 +141,8 @@ impl Lowering {
                 let body = Step::Loop { variables: Vec::new(), rows: None, body: self.body(node) };
                 return vec![execute(node, into, false), body];
             }
-            K::PLPGSQL_LOOP_STMT
-            | K::PLPGSQL_WHILE_STMT
-            | K::PLPGSQL_FOR_I_STMT
-            | K::PLPGSQL_FOR_CURSOR_STMT
-            | K::PLPGSQL_FOR_QUERY_STMT
-            | K::PLPGSQL_FOR_EACH_STMT => {
-                let rows = match node.kind() {
+            kind if is_loop(kind) => {
+                let rows = match kind {
                     K::PLPGSQL_FOR_EACH_STMT => Some(elements(call("unnest", vec![value()]))),
                     K::PLPGSQL_FOR_I_STMT => node
                         .child(K::PLPGSQL_FOR_RANGE)
@@ -188,6 +183,30 @@ fn elements(call: Expr) -> Query {
     let targets = vec![Target { expr: Expr::column(&name), name: name.clone() }];
     let select = Select { targets, from: vec![source(name, Relation::Call(call))], ..Select::default() };
     Query::of(select)
+}
+
+fn is_loop(kind: K) -> bool {
+    matches!(
+        kind,
+        K::PLPGSQL_LOOP_STMT
+            | K::PLPGSQL_WHILE_STMT
+            | K::PLPGSQL_FOR_I_STMT
+            | K::PLPGSQL_FOR_CURSOR_STMT
+            | K::PLPGSQL_FOR_QUERY_STMT
+            | K::PLPGSQL_FOR_DYN_STMT
+            | K::PLPGSQL_FOR_EACH_STMT
+    )
+}
+
+/// Without a label, `EXIT` and `CONTINUE` mean the innermost loop.
+fn leave(node: &SyntaxNode) -> Step {
+    let label = node.identifier_of(K::PLPGSQL_LABEL_NAME_REF);
+    let is_meant = |outer: SyntaxNode| match label {
+        Some(_) => outer.child(K::PLPGSQL_LABEL).and_then(|it| it.identifier_of(K::PLPGSQL_LABEL_NAME)) == label,
+        None => is_loop(outer.kind()),
+    };
+    let mut enclosing = node.ancestors().filter(|it| is_loop(it.kind()) || it.kind() == K::PLPGSQL_BLOCK);
+    Step::Leave { outward: enclosing.position(is_meant).unwrap_or_default(), ends: node.kind() == K::PLPGSQL_EXIT_STMT }
 }
 
 fn execute(node: &SyntaxNode, into: Vec<String>, returned: bool) -> Step {
