@@ -22,7 +22,10 @@ impl Server {
         let (mut last_event, mut told_of_queue) = ("0".to_owned(), false);
         while !job.state.is_final() {
             let request = || self.line.request(Method::GET, &["jobs", &job.id, "events"]);
-            let open = || self.line.send(request().header("Last-Event-ID", &last_event));
+            let open = || async {
+                let sent = self.line.send(request().header("Last-Event-ID", &last_event));
+                timeout(LONGEST_SILENCE, sent).await.map_err(|error| self.line.unreachable(&error))?
+            };
             let response = patiently(open, observer).await.map_err(|failure| goes_on(failure, &job))?;
             let chunks = futures_util::stream::unfold(response, |mut response| async {
                 let chunk = timeout(LONGEST_SILENCE, response.chunk()).await.ok()?.ok()??;
