@@ -103,6 +103,11 @@ impl Machine<'_> {
         if function.is_async { Value::Promise(Rc::new((mem::replace(&mut self.ways, before), value))) } else { value }
     }
 
+    /// Those of the current call, so far.
+    pub(super) fn returns(&self) -> &[(Ways, Value)] {
+        self.frames.last().map_or(&[], |it| &it.returns)
+    }
+
     pub(super) fn leave(&mut self, mut value: Value) {
         if self.frames.last().is_some_and(|it| it.function.is_async) {
             value = self.wait(&value);

@@ -39,8 +39,14 @@ impl Machine<'_> {
             Statement::Loop(None, body) => self.turn(body, true),
             Statement::Loop(Some((pattern, items)), body) => self.for_each(pattern, items, body),
             Statement::Switch(subject, cases) => self.switch(subject, cases),
-            Statement::Try { body, handler: None } => self.run(body),
-            Statement::Try { body, handler: Some(handler) } => self.attempt(body, handler),
+            Statement::Try { body, handler, finalizer } => {
+                let returned = self.returns().len();
+                match handler {
+                    Some(handler) => self.attempt(body, handler),
+                    None => self.run(body),
+                }
+                finalizer.iter().for_each(|it| self.finish(it, returned));
+            }
             Statement::Return(expression) => {
                 let value = self.evaluate(expression);
                 self.leave(value);
@@ -148,5 +154,16 @@ impl Machine<'_> {
             this.handlers -= 1;
         });
         self.merge([tried, caught]);
+    }
+
+    /// If no way leads past the `try`, its last `return` stands for all, since the variables are as that one left them.
+    fn finish(&mut self, finalizer: &Statement, returned_before: usize) {
+        match self.returns()[returned_before..].last() {
+            Some((ways, _)) if self.ways.is_never() => {
+                self.arm(ways.clone(), |this| this.run(finalizer));
+                self.ways = Ways::never();
+            }
+            _ => self.run(finalizer),
+        }
     }
 }

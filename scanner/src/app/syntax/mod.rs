@@ -72,6 +72,7 @@ pub(super) enum Statement {
     Try {
         body: Box<Statement>,
         handler: Option<Box<Statement>>,
+        finalizer: Option<Box<Statement>>,
     },
     Return(Expr),
     Throw(Expr),

@@ -68,8 +68,8 @@ impl Lowerer<'_> {
             S::TryStatement(it) => {
                 let body = Box::new(self.braces(&it.block));
                 let handler = it.handler.as_ref().map(|it| Box::new(self.braces(&it.body)));
-                let last = it.finalizer.as_ref().map_or_else(empty, |it| self.braces(it));
-                Statement::Block(vec![Statement::Try { body, handler }, last])
+                let finalizer = it.finalizer.as_ref().map(|it| Box::new(self.braces(it)));
+                Statement::Try { body, handler, finalizer }
             }
             _ => statement.as_declaration().map_or_else(empty, |it| self.declaration(it)),
         }
