@@ -1,6 +1,6 @@
 //! Dockerfiles and Compose files.
 
-use std::collections::HashSet;
+use std::collections::{HashSet, VecDeque};
 
 use fixseal_project::{Node, Shape};
 
@@ -20,7 +20,7 @@ const ADMIN_PORTS: [&str; 9] = ["22", "2375", "2376", "3306", "3389", "5432", "6
 const HOST_FOLDERS: [&str; 7] = ["", "~", "$HOME", "${HOME}", "/etc", "/root", "/home"];
 
 pub(crate) fn dockerfile(review: &mut Review, passage: Passage) {
-    let (mut stages, mut root_user) = (HashSet::new(), None);
+    let (mut stages, mut root_user, mut open_documents) = (HashSet::new(), None, VecDeque::new());
     for (offset, line) in numbered(passage.text) {
         let (instruction, rest) = match first_word(line) {
             (word, rest) if word.eq_ignore_ascii_case("ONBUILD") => first_word(rest),
@@ -29,7 +29,15 @@ pub(crate) fn dockerfile(review: &mut Review, passage: Passage) {
         let (spot, words) = (review.spot(passage, offset), rest.split_whitespace().filter(|it| !it.starts_with("--")));
         let words: Vec<&str> = words.collect();
         let first = words.first().copied().unwrap_or_default();
-        match instruction.to_ascii_uppercase().as_str() {
+        let (instruction, is_in_document) = (instruction.to_ascii_uppercase(), !open_documents.is_empty());
+        if open_documents.front() == Some(&line.trim().as_bytes()) {
+            open_documents.pop_front();
+        } else if !is_in_document && ["RUN", "COPY", "ADD"].contains(&instruction.as_str()) {
+            open_documents.extend(document_ends(rest));
+        }
+        match instruction.as_str() {
+            // What runs or fetches is read even there, so that a false opening hides none of it.
+            "FROM" | "USER" | "EXPOSE" | "HEALTHCHECK" | "ENV" | "ARG" if is_in_document => {}
             "FROM" => {
                 if !stages.contains(first) && first != "scratch" {
                     floating_image(review, spot, first);
@@ -89,19 +97,25 @@ fn run_step(review: &mut Review, spot: Spot, command: &str, after: &str) {
     }
     let mut script = if command.starts_with("<<") { format!("sh {command}") } else { command.to_owned() };
     let mut lines = after.split_inclusive('\n');
-    for opening in pattern!(r#"<<-?["']?([a-z_][\w.-]*)"#).captures_iter(command.as_bytes()) {
+    for end in document_ends(command) {
         for line in lines.by_ref() {
             // Each one that is never closed takes the rest of the file.
             if !review.spend(spot.at, line.len()) {
                 return;
             }
             script.push_str(line);
-            if line.trim().as_bytes() == &opening[1] {
+            if line.trim().as_bytes() == end {
                 break;
             }
         }
     }
     Format::SHELL.read(review, spot.passage(&script));
+}
+
+/// The word that ends each here-document which the command opens.
+fn document_ends(command: &str) -> impl Iterator<Item = &[u8]> {
+    let openings = pattern!(r#"(?:^|[^<])<<-?["']?([a-z_][\w.-]*)"#).captures_iter(command.as_bytes());
+    openings.filter_map(|it| Some(it.get(1)?.as_bytes()))
 }
 
 fn is_admin_port(port: &str) -> bool {
