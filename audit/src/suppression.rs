@@ -25,7 +25,9 @@ impl<'a> Suppressions<'a> {
             it.fingerprint.as_ref().is_none_or(|it| it.trim().eq_ignore_ascii_case(&finding.fingerprint))
                 && it.rule.as_ref().is_none_or(|it| it.trim().eq_ignore_ascii_case(&finding.id))
                 && it.object.as_ref().is_none_or(|it| {
-                    [object, object.trim_start_matches("public.")].iter().any(|name| name.eq_ignore_ascii_case(it))
+                    // PostgreSQL folds a name that is not quoted, so a name with capitals has one spelling.
+                    let is_named = |name: &str| name == it || name == it.to_ascii_lowercase();
+                    is_named(object) || is_named(object.trim_start_matches("public."))
                 })
                 && it.file.as_ref().is_none_or(is_file)
         };

@@ -57,6 +57,7 @@ fn a_suppression_needs_all_its_keys_to_match() {
         (format!("fingerprint = '{}'", found.fingerprint), true),
         (format!("rule = '{}'\nobject = 'public.notes'", found.id.to_lowercase()), true),
         ("object = 'notes'".to_owned(), true),
+        ("object = 'Public.Notes'".to_owned(), true),
         ("file = 'supabase/**/*.sql'".to_owned(), true),
         ("file = './supabase/migrations/'".to_owned(), true),
         ("file = 'supabase/mig'".to_owned(), false),
@@ -71,6 +72,15 @@ fn a_suppression_needs_all_its_keys_to_match() {
     }
     app.write("fixseal.toml", "[[scan.suppress]]\nobject = 'notes'\n");
     assert_eq!(app.auditor().scan().unwrap_err().code(), "invalid_settings");
+}
+
+#[test]
+fn a_suppression_leaves_a_quoted_name_that_differs_in_case() {
+    let app = App::with_hole();
+    app.write("supabase/migrations/20990101000000_twin.sql", &open_table("\"Notes\""));
+    let report = app.write("fixseal.toml", "[[scan.suppress]]\nobject = 'notes'\nreason = 'A demo'\n").scan();
+    let left = report.findings.iter().filter(|it| it.status != Status::Suppressed);
+    assert_eq!(left.map(|it| it.object.as_deref()).collect::<Vec<_>>(), [Some("public.Notes")]);
 }
 
 #[test]
