@@ -134,7 +134,7 @@ fn quoted<'a>(mut rest: &'a str, doubt: &mut Option<&'static str>) -> Result<(St
 }
 
 fn first_line(text: &str) -> (&str, &str) {
-    text.split_once('\n').unwrap_or((text, ""))
+    text.split_once(['\n', '\r']).unwrap_or((text, ""))
 }
 
 /// Single quotes where they will do, since every reader takes those literally.

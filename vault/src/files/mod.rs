@@ -88,7 +88,7 @@ pub fn parse(bytes: &[u8], file_name: &str, format: Option<Format>, tags: &Tags)
     if let Some(at) = text.find(|c| c == '\0' || is_malformed && c == char::REPLACEMENT_CHARACTER) {
         return Err(invalid(text[..at].matches('\n').count() + 1, "this is not UTF-8 text; save the file as UTF-8"));
     }
-    // Only in a file without any line feed does a carriage return end a line.
+    // In quotes, a carriage return is a line's end only if the file has no line feed.
     let text = if text.contains('\n') { text } else { text.replace('\r', "\n").into() };
     let Entries { drafts, has_tags, mut warnings, is_table } = match format.or(Format::of_file(file_name)) {
         Some(Format::Env) => dotenv::parse(&text),

@@ -62,6 +62,7 @@ fn an_env_file_reads_the_same_however_it_was_saved() {
         assert_eq!(pairs(".env", &bytes), expected);
         assert_eq!(pairs("", &bytes), expected);
     }
+    assert_eq!(pairs(".env", b"# note\rA=1\rB='x\ry'\rC=3\nD=4\r\r\n"), ["A=1", "B=x\ry", "C=3", "D=4"]);
 }
 
 #[test]
