@@ -126,7 +126,7 @@ fn parse<T: DeserializeOwned>(file: &str, text: &str) -> Result<Vec<T>> {
     documents.iter().filter(|document| document.shape != Shape::Null).map(read).collect()
 }
 
-/// A key with no value counts as left out.
+/// A key with no value counts as left out. Unknown keys are passed over, so a capital letter must not make one.
 fn plain(node: &Node) -> Value {
     match &node.shape {
         Shape::Null => Value::Null,
@@ -136,7 +136,7 @@ fn plain(node: &Node) -> Value {
         Shape::Map(entries) => {
             let merged = node.get("<<").into_iter().flat_map(Node::items).flat_map(Node::entries);
             let given = merged.chain(entries).filter(|(key, value)| key != "<<" && value.shape != Shape::Null);
-            given.map(|(key, value)| (key.clone(), plain(value))).collect()
+            given.map(|(key, value)| (key.to_ascii_lowercase(), plain(value))).collect()
         }
     }
 }

@@ -35,6 +35,7 @@ fn cc_audits_settings_mean_what_the_same_in_fixseal_toml_does() {
     let saved = format!("\u{feff}---\n{at_top}").replace('\n', "\r\n");
     assert_eq!(read(&[(".cc-audit.yaml", &at_top)]).unwrap(), own);
     assert_eq!(read(&[(".cc-audit.yaml", &saved)]).unwrap(), own);
+    assert_eq!(read(&[(".cc-audit.yaml", &at_top.replace("\nrules:", "\nRules:"))]).unwrap(), own);
     assert_eq!(read(&[(".cc-audit.yml", &nested), (".cc-audit/rules/team.yml", RULES)]).unwrap(), own);
 
     let both = read(&[
