@@ -30,7 +30,7 @@ pub use patch::Patch;
 pub use path::RelPath;
 pub use project::Project;
 pub use random::random_hex;
-pub use settings::ci::{CiSettings, FailOn};
+pub use settings::ci::CiSettings;
 pub use settings::model::{ModelSettings, Provider};
 pub use settings::rules::{Certainty, CustomPattern, CustomRule, Grade};
 pub use settings::{

@@ -4,6 +4,7 @@ use std::cmp::Reverse;
 use std::fmt::Display;
 use std::ops::Range;
 
+use fixseal_project::{Certainty, Grade};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
@@ -26,6 +27,27 @@ pub enum Confidence {
     Tentative,
     Firm,
     Certain,
+}
+
+impl From<Grade> for Severity {
+    fn from(grade: Grade) -> Self {
+        match grade {
+            Grade::Low => Self::Low,
+            Grade::Medium => Self::Medium,
+            Grade::High => Self::High,
+            Grade::Critical => Self::Critical,
+        }
+    }
+}
+
+impl From<Certainty> for Confidence {
+    fn from(certainty: Certainty) -> Self {
+        match certainty {
+            Certainty::Tentative => Self::Tentative,
+            Certainty::Firm => Self::Firm,
+            Certainty::Certain => Self::Certain,
+        }
+    }
 }
 
 /// A stretch of a file. Lines count from 1.

@@ -1,8 +1,8 @@
 //! The part of a job that needs no engine: the commits, the settings, the scan and the plans of the proofs.
 
-use fixseal_audit::{Auditor, Report, Severity};
+use fixseal_audit::{Auditor, Report};
 use fixseal_orchestrator::{Options, Plan, Submission};
-use fixseal_project::{FailOn, Settings, Tree};
+use fixseal_project::{Settings, Tree};
 use fixseal_proof::Requirement;
 use fixseal_runners::{Choices, Setup};
 use fixseal_sandbox::Limits;
@@ -80,14 +80,8 @@ impl Job {
     }
 
     fn scan(&self, tree: &Tree, baseline: Option<&Tree>, settings: &Settings) -> Result<Report> {
-        let fail_on = match settings.ci.fail_on {
-            FailOn::Low => Severity::Low,
-            FailOn::Medium => Severity::Medium,
-            FailOn::High => Severity::High,
-            FailOn::Critical => Severity::Critical,
-        };
         let auditor = Auditor::new(self.project.clone(), self.home.clone());
-        let report = auditor.scan_tree(tree, baseline, &settings.scan, fail_on)?;
+        let report = auditor.scan_tree(tree, baseline, &settings.scan, settings.ci.fail_on.into())?;
         self.artifacts.write_sarif(&report, &self.project.folder_in_repository()?)?;
         Ok(report)
     }

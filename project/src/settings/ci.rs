@@ -2,6 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::rules::Grade;
+
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct CiSettings {
@@ -9,17 +11,8 @@ pub struct CiSettings {
     pub fix_labels: Vec<String>,
     /// Types of a conventional title that do, such as the `fix` of `fix(cart): round down`.
     pub fix_types: Vec<String>,
-    pub fail_on: FailOn,
-}
-
-/// The lowest severity at which a new finding fails a pull request.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum FailOn {
-    Low,
-    Medium,
-    High,
-    Critical,
+    /// The lowest severity at which a new finding fails a pull request.
+    pub fail_on: Grade,
 }
 
 impl Default for CiSettings {
@@ -27,7 +20,7 @@ impl Default for CiSettings {
         Self {
             fix_labels: ["bug", "bugfix", "fix"].map(str::to_owned).into(),
             fix_types: ["fix", "bugfix", "hotfix"].map(str::to_owned).into(),
-            fail_on: FailOn::High,
+            fail_on: Grade::High,
         }
     }
 }

@@ -1,8 +1,8 @@
 //! The user's own rules, and remarks on settings that do not do what they seem to.
 
-use fixseal_project::{Certainty, CustomRule, Grade, ScanSettings};
+use fixseal_project::{CustomRule, ScanSettings};
 
-use crate::finding::{Confidence, Finding, Location, Severity};
+use crate::finding::{Finding, Location};
 use crate::rule::{Category, Rule};
 
 const USUAL_ADVICE: &str = "Change the line, or ask whoever wrote this custom rule what it guards against.";
@@ -64,8 +64,8 @@ fn rating(custom: &CustomRule) -> Rule {
         id: "",
         name: "",
         category: Category::named(&custom.category).unwrap_or(Category::Other),
-        severity: severity(custom.severity),
-        confidence: confidence(custom.confidence),
+        severity: custom.severity.into(),
+        confidence: custom.confidence.into(),
         cwe_ids: &[],
         description: "",
         recommendation: "",
@@ -87,21 +87,4 @@ fn advice(custom: &CustomRule) -> &str {
 
 fn cwe_ids(custom: &CustomRule) -> Vec<u32> {
     custom.cwe.iter().filter_map(|it| it.rsplit('-').next()?.parse().ok()).collect()
-}
-
-pub(super) fn severity(grade: Grade) -> Severity {
-    match grade {
-        Grade::Low => Severity::Low,
-        Grade::Medium => Severity::Medium,
-        Grade::High => Severity::High,
-        Grade::Critical => Severity::Critical,
-    }
-}
-
-pub(super) fn confidence(certainty: Certainty) -> Confidence {
-    match certainty {
-        Certainty::Tentative => Confidence::Tentative,
-        Certainty::Firm => Confidence::Firm,
-        Certainty::Certain => Confidence::Certain,
-    }
 }

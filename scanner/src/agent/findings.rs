@@ -8,7 +8,7 @@ use fixseal_project::ScanSettings;
 use super::ScannedFiles;
 use super::catalogue::rule;
 use super::code::Language;
-use super::custom::{confidence, custom_finding, severity};
+use super::custom::custom_finding;
 use super::format::Format;
 use super::lines::{EXCERPT_BYTES, Lines};
 use super::review::{Hit, Reach, Review};
@@ -111,8 +111,8 @@ impl<'a> Findings<'a> {
     fn add(&mut self, finding: Finding, lines: &Lines, at: usize) {
         let (settings, file) = (self.settings, &finding.location.file);
         let takes_comments = self.files.origin() == Origin::Own && !is_installed(file);
-        let is_wanted = settings.min_severity.is_none_or(|least| finding.severity >= severity(least))
-            && settings.min_confidence.is_none_or(|least| finding.confidence >= confidence(least))
+        let is_wanted = settings.min_severity.is_none_or(|least| finding.severity >= least.into())
+            && settings.min_confidence.is_none_or(|least| finding.confidence >= least.into())
             && !settings.disabled_rules.iter().any(|id| id.trim().eq_ignore_ascii_case(&finding.id))
             && !(takes_comments && lines.suppresses(at, &finding.id));
         if is_wanted {
