@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use fixseal_project::Tree;
 use fixseal_proof::{Digest, Ending, Evidence, ImageRecord, Observation, Record, Run, Slot, Stage, Trees, judge};
-use fixseal_runners::{DownloadSecrets, Environment, RunOutput, RunRequest};
+use fixseal_runners::{DownloadSecrets, Environment, RunOutput, RunRequest, UNREADABLE_REPORT};
 use fixseal_sandbox::{Engine, Log, Progress};
 use futures_util::future::join_all;
 use tokio::sync::Semaphore;
@@ -178,8 +178,7 @@ fn require_tests(evidence: &Evidence, files: &BTreeMap<String, Vec<u8>>) -> Resu
             |run: &Run| run.observation.complete() && run.observation.ending == Ending::Finished { exit_code: 0 };
         let mut log = Log::default();
         log.push(&files[&first.slot.log_file()]);
-        // A report that cannot be read leaves nothing in the log.
-        let unlogged = observation.load_errors.first().filter(|it| it.message.starts_with("the report cannot be read"));
+        let unlogged = observation.load_errors.first().filter(|it| it.message.starts_with(UNREADABLE_REPORT));
         let advice = unlogged.map_or(advice, |problem| &problem.message).to_owned();
         return Err(Error::NoTests {
             command: evidence.commands.of(first.slot.scope).to_owned(),

@@ -37,6 +37,7 @@ pub use app::{AppTests, app_command_for, app_test_path};
 pub use capture::observe_printed;
 pub use environment::{Environment, RunOutput, RunRequest};
 pub use error::Error;
+pub use report::UNREADABLE_REPORT;
 pub use secrets::DownloadSecrets;
 pub use setup::{Choices, Setup};
 pub use supabase::{SqlScript, supabase_scripts};

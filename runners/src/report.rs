@@ -19,6 +19,8 @@ use crate::{Error, Setup, Toolchain, junit, workspace};
 const SCRIPT: &str = source!("common/reports.sh");
 const USUAL_PLACES: &str = "**/{junit*.xml,*.junit.xml,TEST-*.xml,report.xml,results.xml,rspec.xml,test-results.xml,\
     surefire-reports/*.xml,failsafe-reports/*.xml,test-results/**/*.xml,test-reports/**/*.xml,TestResults/**/*.xml}";
+/// Starts the load error that stands for a report file, of which the log shows nothing.
+pub const UNREADABLE_REPORT: &str = "the report cannot be read";
 const MOST_MEGABYTES: u64 = 16;
 
 pub(crate) struct ReportFiles {
@@ -78,9 +80,8 @@ impl ReportFiles {
         };
         let mut recorder = Recorder::default();
         for (events, file) in reports {
-            let unreadable = |reason| {
-                vec![Event::LoadError { file, line: None, message: format!("the report cannot be read: {reason}") }]
-            };
+            let unreadable =
+                |reason| vec![Event::LoadError { file, line: None, message: format!("{UNREADABLE_REPORT}: {reason}") }];
             events.unwrap_or_else(unreadable).into_iter().for_each(|event| recorder.record(event, Instant::now()));
         }
         Ok(recorder)
