@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import io
+import re
 import tarfile
 from typing import Any
 
 import schemathesis  # type: ignore[import-not-found]
+from schemathesis.transport.serialization import Binary  # type: ignore[import-not-found]
 
 
 def one_file_archive() -> bytes:
@@ -20,8 +22,21 @@ def before_call(context: Any, case: Any, kwargs: Any) -> None:
     if case.method.upper() == "DELETE" and case.path_parameters.get("name") == "the-fuzzer":
         # Every later answer would be 401.
         case.path_parameters["name"] = "somebody-else"
-    if case.operation.label == "POST /api/v1/jobs" and isinstance(case.body, dict) and "tree" in case.body:
-        make_a_job_of(case.body)
+    if case.operation.label == "POST /api/v1/jobs" and isinstance(case.body, dict):
+        if case.meta.generation.mode.is_positive:
+            make_a_job_of(case.body)
+        else:
+            let_the_fault_show(case)
+        # Otherwise schemathesis judges the changed form anew, and calls any with a file in it invalid.
+        case._sync_validated_hashes()
+
+
+def let_the_fault_show(case: Any) -> None:
+    """A tree that is no archive gets every form refused, and a key that was used before gets every one accepted."""
+    if isinstance(case.body.get("tree"), bytes | Binary):
+        case.body["tree"] = one_file_archive()
+    if re.fullmatch(r"[\t -~]{1,200}", str(case.headers.get("Idempotency-Key", ""))):
+        del case.headers["Idempotency-Key"]
 
 
 def make_a_job_of(form: dict[str, Any]) -> None:

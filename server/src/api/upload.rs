@@ -12,6 +12,7 @@ use axum::http::header::{CONTENT_LENGTH, CONTENT_TYPE};
 use fixseal_job::{Part, Request};
 use fixseal_project::decode;
 use futures_util::{Stream, StreamExt, stream};
+use serde::Deserialize;
 use tokio::io::AsyncWriteExt;
 use utoipa::ToSchema;
 
@@ -25,7 +26,8 @@ const MAX_OTHER_BYTES: u64 = 64 << 20;
 const MAX_UNPARSED_BYTES: u64 = 2 << 20;
 const LONGEST_SILENCE: Duration = Duration::from_secs(60);
 
-#[derive(ToSchema)]
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
 #[expect(dead_code, reason = "it only describes the form")]
 pub(super) struct JobForm {
     /// As JSON. Without it, the job is a proof with the project's own settings.

@@ -14,6 +14,7 @@ fn every_route_but_health_needs_a_token_of_its_role() {
     let document = service.curl("/api/v1/openapi.json", &[]).json();
     let paths = document["paths"].as_object().unwrap();
     assert!(paths.contains_key("/api/v1/proofs"), "{document:#}");
+    assert_eq!(document["components"]["schemas"]["JobForm"]["additionalProperties"], false);
     for (path, methods) in paths.iter().filter(|(path, _)| *path != "/api/v1/health") {
         let route = path.replace("/api/v1", "").replace(['{', '}'], "");
         for method in methods.as_object().unwrap().keys().map(|method| method.to_uppercase()) {
