@@ -20,6 +20,10 @@ use crate::context::Context;
 use crate::failure::Usage;
 use crate::output::{Format, Reply};
 
+/// A scan spends a fifth of its time in the system's allocator.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 /// For the threads that parse a project's files: as much as a main thread has.
 const STACK_BYTES: usize = 8 << 20;
 
