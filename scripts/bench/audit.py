@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import shutil
 import subprocess
 import sys
 import tempfile
+import time
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -27,6 +30,8 @@ ONE_QUERY = """
 cp -r /opt/fixseal/data /tmp/data && chmod 700 /tmp/data && cd /usr/lib/postgresql/17/bin &&
 ./pg_ctl --pgdata /tmp/data --wait start && ./psql --host /tmp --username postgres --command 'select 1'
 """
+# Each container's peak memory, under cgroup 1 and 2.
+PEAKS = ["memory/docker/*/memory.max_usage_in_bytes", "docker/*/memory.peak", "system.slice/docker-*/memory.peak"]
 
 
 def app_with(tables: int, scratch: Path) -> Path:
@@ -34,6 +39,19 @@ def app_with(tables: int, scratch: Path) -> Path:
     migrations.mkdir(parents=True)
     (migrations / "0001_notes.sql").write_text("".join(TABLE.format(n=n) for n in range(tables)) + HOLE)
     return scratch / str(tables)
+
+
+def sandbox_megabytes(run: Callable[[], object]) -> float:
+    peaks = []
+    with ThreadPoolExecutor(1) as pool:
+        running = pool.submit(run)
+        while not running.done():
+            # A container may go while it is read.
+            with contextlib.suppress(OSError):
+                peaks += [int(file.read_text()) for pattern in PEAKS for file in Path("/sys/fs/cgroup").glob(pattern)]
+            time.sleep(0.02)
+        running.result()
+    return max(peaks) / 2**20
 
 
 def main(program: str, apps: list[str], scratch: Path) -> None:
@@ -60,6 +78,8 @@ def main(program: str, apps: list[str], scratch: Path) -> None:
     for app in map(Path, apps):
         contenders[f"scan --reproduce, {app.name}"] = reproduce(Path(shutil.copytree(app, scratch / app.name)))
     race("PostgreSQL and one query", contenders)
+    for name, run in list(contenders.items())[1:]:
+        print(f"{sandbox_megabytes(run):7.0f} MB in a sandbox at most, {name}", flush=True)
 
 
 if __name__ == "__main__":
