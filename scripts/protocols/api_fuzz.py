@@ -32,6 +32,11 @@ include-path-regex = "/proofs/"
 parameters."path.id" = {{ dictionary = "proofs", probability = 0.8 }}
 parameters."query.name" = {{ dictionary = "files", probability = 0.5 }}
 
+# Only an audit has these.
+[[operations]]
+include-path-regex = "/(records|report)$"
+checks.ensure_resource_availability.enabled = false
+
 # The document gives the vault's operations only as an object, and most objects are none of them.
 [[operations]]
 include-path = "/api/v1/vault"

@@ -40,12 +40,14 @@ def let_the_fault_show(case: Any) -> None:
 
 
 def make_a_job_of(form: dict[str, Any]) -> None:
-    """Random bytes are no archive, and a kind of job takes only some parts. `request` stays as it was made up."""
+    """Random bytes are no archive, and a kind of job takes only some parts and options."""
     form["tree"] = one_file_archive()
     form.pop("records", None)
     if isinstance(form.get("request"), dict) and form["request"].get("kind") == "audit":
         for name in ("patch", "test_patch", "holdout"):
             form.pop(name, None)
+        options = form["request"].get("options", {})
+        form["request"]["options"] = {name: options[name] for name in ("repeat", "timeout") if name in options}
     else:
         form.setdefault("patch", b"")
 
