@@ -119,6 +119,7 @@ impl Auditor {
             Err(error) => (Rescan::default(), Vec::new(), Some(format!("The second scan failed: {error}"))),
         };
         let problem = objection(unsigned.record(), proposal).or(rescan_problem);
+        unsigned.refuse(problem.as_deref());
 
         let changed = base.changed_paths(after);
         // The check that closes a hole in app code may be anywhere on the way to its query.

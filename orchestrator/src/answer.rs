@@ -16,8 +16,10 @@ pub struct Answer {
     pub proof_id: String,
     #[serde(flatten)]
     pub judgement: Judgement,
-    /// The verdict is the one that was required.
+    /// The verdict is the one that was required, and there is no refusal.
     pub accepted: bool,
+    #[serde(skip)]
+    pub refusal: Option<String>,
     pub failures: Vec<TestDetail>,
     /// What to do about the verdict.
     pub next: &'static str,
@@ -45,7 +47,8 @@ impl Answer {
             state: "done",
             proof_id: record.id.clone(),
             judgement: record.judgement.clone(),
-            accepted: record.judgement.verdict.meets(record.evidence.require),
+            accepted: record.is_accepted(),
+            refusal: record.refusal.clone(),
             failures: details(record),
             next: on_limit.unwrap_or_else(|| next_step(record)),
             proof: proof.folder.clone(),
@@ -104,9 +107,10 @@ fn advice_on_limit(record: &Record) -> Option<&'static str> {
 }
 
 fn next_step(record: &Record) -> &'static str {
-    let is_accepted = record.judgement.verdict.meets(record.evidence.require);
+    let is_accepted = record.is_accepted();
     let has = |kind| record.judgement.caveats.iter().any(|caveat| caveat.kind == kind);
     match record.judgement.verdict {
+        _ if record.refusal.is_some() => "The tests pass, but the fix is refused. Mend what the refusal names.",
         Verdict::Proven | Verdict::NotReproduced if is_accepted && has(CaveatKind::ExpectationsChanged) => {
             "Review the old tests that the patch rewrote or removed: what they checked no longer holds."
         }

@@ -9,6 +9,8 @@ use crate::{Error, Result, StoredProof};
 
 const EPHEMERAL: &str = "The proof cannot be trusted: it says that its key is ephemeral, so nobody vouches for it. \
     To run it again yourself, give its own key.pem to `fixseal proof replay --key`.";
+const OTHER_TREE: &str = "The given tree is not the patched tree that the proof is about. Every file counts, untracked \
+    ones too: summary.md lists those that the proof took for the change.";
 const FIXES_NOTHING: &str = " For a change that is meant to fix nothing, give `--require no-regression`.";
 
 /// What the caller wants a proof to be.
@@ -23,10 +25,12 @@ pub struct Expectation {
 
 #[derive(Debug, Serialize)]
 pub struct Check {
-    /// Signed by a trusted key, unaltered, about the given tree, and with the required verdict.
+    /// Signed by a trusted key, unaltered, about the given tree, with the required verdict, and not refused.
     pub valid: bool,
     /// Why not.
     pub problem: Option<String>,
+    /// The same for programs: `invalid_proof`, `untrusted_key`, `other_tree`, `verdict` or `refused`.
+    pub cause: Option<&'static str>,
     pub proof_id: Option<String>,
     pub key_id: Option<String>,
     /// The key was made for this proof alone, so trusting it shows nothing.
@@ -52,12 +56,13 @@ impl Check {
             }
             Error::Bundle { cause, .. } => cause.to_string(),
             Error::AlteredFile { file, .. } => {
-                format!("{file} is missing or over 512 MiB, or is not the file that was signed")
+                format!("{file} is not the file that was signed; it was changed, added or removed, or is over 512 MiB")
             }
             error => error.to_string(),
         };
         let problem = Some(format!("The proof cannot be trusted: {problem}."));
-        Self { valid: false, problem, proof_id: None, key_id: None, ephemeral_key: false, judgement: None }
+        let cause = Some(error.code());
+        Self { valid: false, problem, cause, proof_id: None, key_id: None, ephemeral_key: false, judgement: None }
     }
 }
 
@@ -75,17 +80,18 @@ impl StoredProof {
             evidence.require = Requirement::NoRegression;
         }
         let judgement = judge(&evidence, expectation.policy.as_ref().unwrap_or(&self.record.policy));
-        let problem = if expectation.tree.as_ref().is_some_and(|tree| !self.is_about(tree)) {
-            Some("The given tree is not the patched tree that the proof is about. Every file counts, untracked ones too: \
-                  summary.md lists those that the proof took for the change.".to_owned())
-        } else {
+        let objection = if expectation.tree.as_ref().is_some_and(|tree| !self.is_about(tree)) {
+            Some(("other_tree", OTHER_TREE.to_owned()))
+        } else if !judgement.verdict.meets(expectation.require) {
             let cure = if judgement.verdict.meets(Requirement::NoRegression) { FIXES_NOTHING } else { "" };
-            (!judgement.verdict.meets(expectation.require))
-                .then(|| format!("The verdict is {}.{cure}", judgement.verdict))
+            Some(("verdict", format!("The verdict is {}.{cure}", judgement.verdict)))
+        } else {
+            self.record.refusal.clone().map(|refusal| ("refused", refusal))
         };
+        let (cause, problem) = objection.unzip();
         let (proof_id, key_id) = (Some(self.record.id.clone()), Some(self.key_id().to_owned()));
         let ephemeral_key = self.record.ephemeral_key;
-        Check { valid: problem.is_none(), problem, proof_id, key_id, ephemeral_key, judgement: Some(judgement) }
+        Check { valid: problem.is_none(), problem, cause, proof_id, key_id, ephemeral_key, judgement: Some(judgement) }
     }
 
     /// Whether this is the tree that results from the patches.

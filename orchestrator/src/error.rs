@@ -45,6 +45,8 @@ pub enum Error {
     Bundle { folder: PathBuf, cause: BundleError },
     #[error("cannot use the proof in {}: {file} is not the file that was signed", folder.display())]
     AlteredFile { folder: PathBuf, file: String },
+    #[error("that folder holds more than one proof; name {} or, for the first, {}", later.display(), file.display())]
+    NestedProof { file: PathBuf, later: PathBuf },
     #[error("cannot use the proof that was sent: {0}")]
     Received(String),
     #[error("cannot replay the proof: {0}")]
@@ -71,7 +73,7 @@ impl Error {
             Self::CommandNotAllowed { .. } => "command_not_allowed",
             Self::UnknownPolicy(_) | Self::Policy { .. } => "invalid_policy",
             Self::OutOfRange(_) => "usage",
-            Self::NoSuchProof(_) | Self::AmbiguousProof(_) => "unknown_proof",
+            Self::NoSuchProof(_) | Self::AmbiguousProof(_) | Self::NestedProof { .. } => "unknown_proof",
             Self::Bundle { cause: BundleError::UntrustedKey(_), .. } => "untrusted_key",
             Self::Bundle { .. } | Self::AlteredFile { .. } | Self::Received(_) => "invalid_proof",
             Self::Unreplayable(_) => "cannot_replay",

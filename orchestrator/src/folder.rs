@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::{fs, io};
 
 use fixseal_project::Project;
-use fixseal_proof::{Bundle, Digest, Record, SigningKey};
+use fixseal_proof::{Bundle, Digest, Record, SigningKey, Verdict};
 
 use crate::{Error, Result, StoredProof, random, summary};
 
@@ -66,6 +66,11 @@ impl Unsigned {
     /// Adds a file to the folder, under the signature.
     pub fn attach(&mut self, name: &str, bytes: Vec<u8>) {
         self.files.insert(name.to_owned(), bytes);
+    }
+
+    /// Records what stands against a patch that its tests let through.
+    pub fn refuse(&mut self, problem: Option<&str>) {
+        self.record.refusal = problem.filter(|_| self.record.judgement.verdict == Verdict::Proven).map(str::to_owned);
     }
 
     /// As [`Self::seal`], with a key that exists only for this call. The record says so.

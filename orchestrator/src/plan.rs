@@ -53,6 +53,8 @@ pub struct Plan {
     pub(crate) base_commit: Option<String>,
     pub(crate) left_out: Vec<String>,
     pub(crate) findings: Vec<String>,
+    /// A replay runs only the tests, so it cannot lift this.
+    pub(crate) refusal: Option<String>,
     pub(crate) test_paths: Vec<String>,
     pub(crate) patches: BTreeMap<String, Vec<u8>>,
 }
@@ -110,6 +112,7 @@ impl Plan {
             base_commit,
             left_out,
             findings: options.findings,
+            refusal: None,
             test_paths: settings.prove.test_paths,
             patches,
         })

@@ -72,6 +72,7 @@ impl Prover {
             base_commit: plan.base_commit,
             left_out: plan.left_out,
             findings: plan.findings,
+            refusal: plan.refusal,
             service: None,
             test_paths: plan.test_paths,
             ephemeral_key: false,
@@ -185,7 +186,7 @@ fn require_tests(evidence: &Evidence, files: &BTreeMap<String, Vec<u8>>) -> Resu
             ending: observation.ending.to_string(),
             advice,
             has_none: evidence.change.test_files.is_empty() && evidence.runs.iter().all(went_well),
-            log: Some(log.tail(LOG_LINES_IN_ERROR)).filter(|tail| !tail.trim().is_empty()).unwrap_or("(none)".into()),
+            log: log.quoted_tail(LOG_LINES_IN_ERROR),
         });
     }
     Ok(())

@@ -70,6 +70,7 @@ impl StoredProof {
             base_commit: record.base_commit.clone(),
             left_out: record.left_out.clone(),
             findings: record.findings.clone(),
+            refusal: record.refusal.clone(),
             test_paths: record.test_paths.clone(),
             patches: patches.map(|name| Ok((name.clone(), self.file(name)?))).collect::<Result<_>>()?,
         })

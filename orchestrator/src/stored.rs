@@ -27,6 +27,10 @@ impl StoredProof {
         let folder = std::path::absolute(Path::new(".").join(folder)).map_err(Error::io("find", path))?;
         let file = if path.is_file() { path.to_owned() } else { folder.join(BUNDLE) };
         let bytes = read_bounded(&file).map_err(Error::io("read", &file))?;
+        // A second `--out` to one folder lands inside the first proof, which must not answer for it.
+        if let Some(later) = entries(path).find(|it| it.join(BUNDLE).exists()) {
+            return Err(Error::NestedProof { file, later });
+        }
         let opened = Bundle::parse(&decode(&bytes)).and_then(|bundle| Ok((bundle.unverified()?, bundle)));
         match opened {
             Ok((record, bundle)) => Ok(Self { folder, record, bundle }),
@@ -76,8 +80,13 @@ impl StoredProof {
             io::copy(&mut open_bounded(&self.folder.join(RelPath::new(name).ok()?)).ok()?, &mut hasher).ok()?;
             Some(Digest::from(hasher))
         };
-        match self.record.files.iter().find(|(name, signed)| digest(name) != Some(**signed)) {
-            Some((name, _)) => Err(Error::AlteredFile { folder: self.folder.clone(), file: name.clone() }),
+        let changed = self.record.files.iter().find(|(name, signed)| digest(name) != Some(**signed));
+        // A reader would take any patch in the folder for one that ran.
+        let mut names = entries(&self.folder).filter_map(|it| Some(it.file_name()?.to_str()?.to_owned()));
+        let is_added =
+            |name: &String| name.ends_with(".patch") && !name.starts_with('.') && !self.record.files.contains_key(name);
+        match changed.map(|(name, _)| name.clone()).or_else(|| names.find(is_added)) {
+            Some(file) => Err(Error::AlteredFile { folder: self.folder.clone(), file }),
             None => Ok(()),
         }
     }
@@ -88,6 +97,10 @@ impl StoredProof {
         let bytes = bytes.filter(|bytes| self.record.files.get(name) == Some(&Digest::of(bytes)));
         bytes.ok_or_else(|| Error::AlteredFile { folder: self.folder.clone(), file: name.to_owned() })
     }
+}
+
+fn entries(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
+    fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path())
 }
 
 fn read_bounded(path: &Path) -> io::Result<Vec<u8>> {

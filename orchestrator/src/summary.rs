@@ -17,7 +17,11 @@ pub(crate) fn markdown(record: &Record, key: &PublicKey) -> String {
 
 fn write_page(page: &mut String, record: &Record, key: &PublicKey) -> std::fmt::Result {
     let Record { judgement, evidence, .. } = record;
-    writeln!(page, "# Proof {}: {}\n\n{}\n", record.id, judgement.verdict, prose(&judgement.reason))?;
+    let but = if record.refusal.is_some() { ", but refused" } else { "" };
+    writeln!(page, "# Proof {}: {}{but}\n\n{}\n", record.id, judgement.verdict, prose(&judgement.reason))?;
+    if let Some(refusal) = &record.refusal {
+        writeln!(page, "**The fix is refused.** {}\n", prose(refusal))?;
+    }
     writeln!(page, "A proof says what these tests showed. It does not say that the patch is correct.")?;
 
     let (tests, details) = (&judgement.tests, details(record));

@@ -28,6 +28,9 @@ pub struct Record {
     /// The fingerprints of the findings that the patch is meant to fix.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub findings: Vec<String>,
+    /// Why the patch does not count as the fix of those findings, although the verdict is `proven`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub refusal: Option<String>,
     /// Present when a server signed it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub service: Option<ServiceRecord>,
@@ -43,6 +46,13 @@ pub struct Record {
     /// Every other file of the proof's folder: patches, logs and summary.
     pub files: BTreeMap<String, Digest>,
     pub evidence: Evidence,
+}
+
+impl Record {
+    /// The verdict is the one that was required, and nothing else stands against the patch.
+    pub fn is_accepted(&self) -> bool {
+        self.judgement.verdict.meets(self.evidence.require) && self.refusal.is_none()
+    }
 }
 
 /// Who asked a server for a proof, and who ran it.

@@ -125,8 +125,11 @@ impl Engine {
         let context = build_context(files).map_err(Error::Input)?;
         let mut updates = self.docker.build_image(options, None, Some(bollard::body_full(context.into())));
         let mut log = Log::default();
-        let failed =
-            |error, log: &Log| Error::Build { image: tag.to_owned(), cause: cause(&error), log: log.tail(LOG_LINES) };
+        let failed = |error, log: &Log| Error::Build {
+            image: tag.to_owned(),
+            cause: cause(&error),
+            log: log.quoted_tail(LOG_LINES),
+        };
         while let Some(update) = updates.try_next().await.map_err(|error| failed(error, &log))? {
             // The builder paints what a step writes to standard error.
             let text = update.stream.unwrap_or_default().replace("\x1b[91m", "").replace("\x1b[0m", "");

@@ -51,6 +51,11 @@ impl Log {
         last.reverse();
         last.join("\n")
     }
+
+    /// The same, for a message that says that they follow.
+    pub fn quoted_tail(&self, lines: usize) -> String {
+        Some(self.tail(lines)).filter(|tail| !tail.is_empty()).unwrap_or("(none)".into())
+    }
 }
 
 #[cfg(test)]
@@ -74,6 +79,7 @@ mod tests {
         let mut log = Log::default();
         log.push(b"one\r\ntwo\r\nthree\n\n");
         assert_eq!(log.tail(2), "two\nthree");
+        assert_eq!(Log::default().quoted_tail(2), "(none)");
         assert_eq!(log.tail(9), "one\ntwo\nthree");
     }
 }

@@ -31,7 +31,11 @@ impl Sealing<'_> {
         let mut judgements = Vec::new();
         for proof in proofs {
             let place = folder.join(PROOFS).join(&proof.record().id);
-            let record = proof.made_for(service.clone()).seal(self.key, &Destination::Folder(&place))?.record;
+            let mut record = proof.made_for(service.clone()).seal(self.key, &Destination::Folder(&place))?.record;
+            // A list shows only the verdict and its reason.
+            if let Some(refusal) = record.refusal {
+                record.judgement.reason = format!("The tests pass, but the fix is refused. {refusal}");
+            }
             judgements.push((record.id, record.judgement));
         }
         let (verdict, passed, summary) = match (&audited, judgements.first()) {

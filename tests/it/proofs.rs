@@ -21,6 +21,7 @@ fn proven(source: &str) -> (User, Answer) {
 
 #[track_caller]
 fn rejected(answer: &Answer, problem: &str) {
+    assert!(answer.json["cause"].is_string(), "{answer:#?}");
     assert_eq!((answer.code, &answer.json["valid"]), (1, &Value::Bool(false)), "{answer:#?}");
     assert!(answer.at("/problem").contains(problem), "{answer:#?}");
 }
@@ -52,8 +53,20 @@ fn a_check_is_offline_and_binds_every_file_and_the_tree() {
         rejected(&check(&[]), file);
         user.write(&[(&path, &text)]);
     }
+    user.write(&[("../proof/.DS_Store", ""), ("../proof/._fix.patch", "")]);
+    check(&[]).is("proven", "");
+    user.write(&[("../proof/holdout.patch", "")]);
+    rejected(&check(&[]), "holdout.patch");
     user.write(&[("../proof/proof.json", "{}")]);
     rejected(&check(&[]), "not a fixseal proof");
+}
+
+#[test]
+fn a_proof_does_not_answer_for_a_later_one_in_its_folder() {
+    let (user, first) = proven(FIXED);
+    let second = user.prove(&["--out", PROOF]);
+    user.run(&["proof", "check", PROOF]).is_error("unknown_proof", &second.at("/proof_id"));
+    assert_eq!(user.run(&["proof", "check", "../proof/proof.json"]).at("/proof_id"), first.at("/proof_id"));
 }
 
 #[test]

@@ -4,7 +4,8 @@ use std::fs;
 use std::sync::Arc;
 
 use fixseal_audit::{Rig, Status, Verification};
-use fixseal_proof::Verdict;
+use fixseal_orchestrator::{Answer, Expectation, StoredProof};
+use fixseal_proof::{PublicKey, Requirement, Verdict};
 use fixseal_sandbox::Engine;
 
 use crate::support::{App, MIGRATION, STORE, open_table, review};
@@ -117,6 +118,21 @@ async fn a_fix_is_verified_after_it_was_applied() {
     app.write(STORE, &store.to_string()).write(FIX_FILE, ENABLE).write(TEST_FILE, TEST);
     let (status, active, problem) = standing(&app);
     assert!(status == Status::FixProposed && active && problem.contains("reproduced"), "{problem}");
+}
+
+#[tokio::test]
+async fn the_proof_of_a_refused_fix_is_accepted_nowhere() {
+    let app = App::with_hole();
+    let leaky = format!("{ENABLE}create policy most on public.notes for select using (body <> 'mine');\n");
+    let Verification { answer, problem, .. } = verify(&app, &leaky, TEST, false).await;
+    assert_eq!(answer.judgement.verdict, Verdict::Proven, "{answer:#?}");
+
+    let proof = StoredProof::open(&answer.proof).unwrap();
+    let trusted = vec![PublicKey::from_pem(&fs::read_to_string(answer.proof.join("key.pem")).unwrap()).unwrap()];
+    let check = proof.check(&Expectation { trusted, policy: None, require: Requirement::Fix, tree: None });
+    assert_eq!((check.valid, check.cause, check.problem), (false, Some("refused"), problem));
+    assert!(!Answer::of(&proof).accepted);
+    assert!(String::from_utf8(proof.file("summary.md").unwrap()).unwrap().contains("proven, but refused"));
 }
 
 #[tokio::test]

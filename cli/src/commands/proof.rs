@@ -99,11 +99,14 @@ fn list(context: &Context) -> anyhow::Result<Reply> {
         let doubt = if is_trusted { String::new() } else { format!("{}  ", style("(unverified)").red()) };
         let fix = console::truncate_str(&inert_line(&fix), 60, "…").into_owned();
         let caveats: Vec<_> = record.judgement.caveats.iter().map(|caveat| caveat.kind).collect();
+        let doubt =
+            doubt + &record.refusal.as_ref().map_or(String::new(), |_| format!("{}  ", style("(refused)").red()));
         let doubt = doubt + &caveats.iter().map(|kind| format!("{}  ", style(kind).yellow())).collect::<String>();
         text += &format!("{}  {:14}  {doubt}{fix}\n", inert_line(&record.id), view::verdict(record.judgement.verdict));
         rows.push(json!({
             "proof_id": record.id, "created_at": record.created_at, "verdict": record.judgement.verdict,
-            "reason": record.judgement.reason, "caveats": record.judgement.caveats, "trusted": is_trusted, "proof": folder.to_string_lossy(),
+            "reason": record.judgement.reason, "caveats": record.judgement.caveats, "accepted": record.is_accepted(),
+            "trusted": is_trusted, "proof": folder.to_string_lossy(),
         }));
     }
     let none = "This project has no proofs yet. Make one with `fixseal prove`.\n";

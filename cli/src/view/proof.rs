@@ -32,7 +32,8 @@ pub(crate) fn caveats(judgement: &Judgement) -> String {
 }
 
 pub(crate) fn answer(answer: &Answer) -> String {
-    evidence(answer) + &format!("{} {}\n", style("next:").bold(), answer.next)
+    let refusal = answer.refusal.as_ref().map(|it| format!("{} {}\n", style("refused:").red().bold(), inert_line(it)));
+    evidence(answer) + &refusal.unwrap_or_default() + &format!("{} {}\n", style("next:").bold(), answer.next)
 }
 
 /// Without the advice, which names options of `prove`.

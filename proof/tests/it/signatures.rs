@@ -18,6 +18,7 @@ fn record() -> Record {
         base_commit: None,
         left_out: Vec::new(),
         findings: Vec::new(),
+        refusal: None,
         test_paths: Vec::new(),
         ephemeral_key: false,
         images: Vec::new(),
