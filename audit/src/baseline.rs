@@ -1,6 +1,6 @@
 //! What a project had already, so that a scan fails only for what is new.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::path::Path;
 
 use fixseal_project::{ScanSettings, Tree, decode};
@@ -22,14 +22,14 @@ const MAX_REPORT_BYTES: u64 = 256 << 20;
 #[serde(rename_all = "lowercase")]
 pub enum BaselineState {
     New,
-    /// The baseline has it at a lower severity, so it counts as a new one does.
+    /// The baseline has it at a lower severity or with less exposure, so it counts as a new one does.
     Updated,
     Unchanged,
 }
 
 pub struct Baseline {
     /// By fingerprint.
-    severities: HashMap<String, Severity>,
+    known: HashMap<String, SavedFinding>,
     skipped: Vec<Skipped>,
 }
 
@@ -45,7 +45,14 @@ struct SavedReport {
 struct SavedFinding {
     fingerprint: String,
     severity: Severity,
+    exposure: Option<BTreeSet<String>>,
     active: bool,
+}
+
+impl SavedFinding {
+    fn excuses(&self, finding: &Finding) -> bool {
+        self.severity >= finding.severity && self.exposure.as_ref().is_none_or(|it| it.is_superset(&finding.exposure))
+    }
 }
 
 impl Finding {
@@ -96,8 +103,18 @@ fn withdrawn_schemas(base: &dyn Files, changed: &dyn Files, settings: &ScanSetti
 impl Baseline {
     fn of_tree(tree: &Tree, settings: &ScanSettings, trials: &[Trial]) -> Self {
         let survey = Survey::of(tree, settings);
-        let severities = survey.uncleared(trials).into_iter().map(|it| (it.fingerprint, it.severity)).collect();
-        Self { severities, skipped: survey.skipped(trials) }
+        let saved = |it: fixseal_scanner::Finding| SavedFinding {
+            exposure: Some(it.exposure()),
+            fingerprint: it.fingerprint,
+            severity: it.severity,
+            active: true,
+        };
+        Self::of(survey.uncleared(trials).into_iter().map(saved), survey.skipped(trials))
+    }
+
+    fn of(findings: impl IntoIterator<Item = SavedFinding>, skipped: Vec<Skipped>) -> Self {
+        let active = findings.into_iter().filter(|finding| finding.active);
+        Self { known: active.map(|it| (it.fingerprint.clone(), it)).collect(), skipped }
     }
 
     fn read(path: &Path) -> Result<Self> {
@@ -111,17 +128,16 @@ impl Baseline {
         if saved.schema_version != REPORT_VERSION {
             return Err(refuse(format!("it has version {}, not {REPORT_VERSION}", saved.schema_version)));
         }
-        let active = saved.findings.into_iter().filter(|finding| finding.active);
-        Ok(Self { severities: active.map(|it| (it.fingerprint, it.severity)).collect(), skipped: saved.skipped })
+        Ok(Self::of(saved.findings, saved.skipped))
     }
 
     /// Marks each finding. The old ones become warnings, and what was unchecked before no longer fails the scan.
     pub fn apply(&self, report: &mut Report) {
         for finding in report.findings.iter_mut().filter(|finding| finding.active) {
-            finding.baseline_state = Some(match self.severities.get(&finding.fingerprint) {
+            finding.baseline_state = Some(match self.known.get(&finding.fingerprint) {
                 None => BaselineState::New,
-                Some(old) if *old < finding.severity => BaselineState::Updated,
-                Some(_) => BaselineState::Unchanged,
+                Some(old) if old.excuses(finding) => BaselineState::Unchanged,
+                Some(_) => BaselineState::Updated,
             });
         }
         let (old, new): (Vec<_>, Vec<_>) =

@@ -1,5 +1,6 @@
 //! A finding as users see it.
 
+use std::collections::BTreeSet;
 use std::fmt;
 
 use fixseal_proof::Caveat;
@@ -28,6 +29,9 @@ pub struct Finding {
     pub recommendation: String,
     pub fix_hint: String,
     pub cwe_ids: Vec<u32>,
+    /// See [`fixseal_scanner::Finding::exposure`].
+    #[serde(default)]
+    pub exposure: BTreeSet<String>,
     pub status: Status,
     /// The forbidden access happened in the sandbox: on today's files, or on those before the fix that closed it.
     pub reproduced: bool,
@@ -62,7 +66,7 @@ pub struct Finding {
 impl Finding {
     /// One that no store keeps. Evidence makes it reproduced.
     pub fn unrecorded(number: u32, found: fixseal_scanner::Finding, evidence: Option<Evidence>) -> Self {
-        let location = Location::of(&found);
+        let (location, exposure) = (Location::of(&found), found.exposure());
         Self {
             id: found.id,
             finding_id: FindingId(number),
@@ -78,6 +82,7 @@ impl Finding {
             recommendation: found.recommendation,
             fix_hint: found.fix_hint,
             cwe_ids: found.cwe_ids,
+            exposure,
             status: if evidence.is_some() { Status::Confirmed } else { Status::Open },
             reproduced: evidence.is_some(),
             review: None,

@@ -75,9 +75,10 @@ impl Rescan {
         let [old, new] = surveys.map(|survey| survey.uncleared(trials));
         let suppressions = Suppressions::of(settings);
         let is_target = |finding: &&Finding| targets.iter().any(|entry| entry.fingerprint() == finding.fingerprint);
-        // A finding that has become more severe is a new one.
+        // A finding that has become more severe, or reaches further, is a new one.
         let is_new = |finding: &&Finding| {
-            !old.iter().any(|old| old.fingerprint == finding.fingerprint && old.severity >= finding.severity)
+            let mut same = old.iter().filter(|old| old.fingerprint == finding.fingerprint);
+            !same.any(|old| old.severity >= finding.severity && old.exposure().is_superset(&finding.exposure()))
                 && suppressions.reason(finding).is_none()
         };
         let [skipped_before, mut newly_skipped] = surveys.map(|survey| survey.skipped(trials));

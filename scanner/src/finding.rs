@@ -1,6 +1,7 @@
 //! What a scan reports.
 
 use std::cmp::Reverse;
+use std::collections::BTreeSet;
 use std::fmt::Display;
 use std::ops::Range;
 
@@ -9,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
 use crate::app::Breach;
-use crate::database::Hole;
+use crate::database::{Actor, Hole};
 use crate::rule::{Category, Rule};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -124,6 +125,18 @@ impl Finding {
             breach: None,
             flow: Vec::new(),
         }
+    }
+
+    /// How far the hole reaches, in words that can be compared: `visitor`, operations, and `column:NAME`.
+    pub fn exposure(&self) -> BTreeSet<String> {
+        let (who, operations, columns) = match (&self.hole, &self.breach) {
+            (Some(hole), _) => hole.extent(),
+            (_, Some(breach)) => (breach.who, &[][..], breach.protected_columns.iter().collect()),
+            _ => return BTreeSet::new(),
+        };
+        let words =
+            (who == Actor::Visitor).then_some("visitor").into_iter().chain(operations.iter().map(|it| it.keyword()));
+        words.map(str::to_owned).chain(columns.iter().map(|it| format!("column:{it}"))).collect()
     }
 }
 

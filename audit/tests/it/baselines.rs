@@ -85,6 +85,29 @@ fn a_finding_that_grew_worse_or_was_suppressed_before_is_not_excused() {
 }
 
 #[test]
+fn a_hole_that_reaches_further_is_not_excused() {
+    const ENABLE: &str = "alter table public.notes enable row level security;\n";
+    const OPEN: &str = "create policy a on public.notes for select to authenticated using (true);\n";
+    const EDIT: &str = "create policy a on public.notes for update to authenticated using (true);\n";
+    const PLAN: &str = "alter table public.notes add unique (user_id), add credits int default 0;\n";
+    let cases = [
+        (OPEN, "create policy b on public.notes for select to anon using (true);", BaselineState::Updated),
+        (EDIT, "create policy b on public.notes for delete to authenticated using (true);", BaselineState::Updated),
+        (PLAN, "alter table public.notes add balance int;", BaselineState::Updated),
+        (OPEN, "alter policy a on public.notes rename to b;", BaselineState::Unchanged),
+    ];
+    for (old, change, state) in cases {
+        let app = App::empty();
+        app.write(MIGRATION, &format!("{}{ENABLE}{old}", open_table("notes")));
+        let app = committed(app);
+        app.write("../baseline.json", &saved(&app).to_string()).write("supabase/migrations/009_more.sql", change);
+        for baseline in ["main".into(), app.path("../baseline.json")] {
+            assert_eq!(states(&against(&app, baseline)), [("public.notes", Some(state))], "{change}");
+        }
+    }
+}
+
+#[test]
 fn a_baseline_that_cannot_be_used_is_an_error() {
     let app = committed(App::with_hole());
     app.write("log.sarif", r#"{"version": "2.1.0", "runs": []}"#);

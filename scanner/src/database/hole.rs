@@ -121,6 +121,25 @@ impl Hole {
         }
     }
 
+    /// Who gets through, with which operations, and which protected columns they can set.
+    pub(crate) fn extent(&self) -> (Actor, &[Operation], Vec<&String>) {
+        match self {
+            Hole::Unprotected { who, operations, .. }
+            | Hole::OpenPolicy { who, operations, .. }
+            | Hole::ViewWrite { who, operations, .. }
+            | Hole::Bucket { who, operations, .. }
+            | Hole::Impersonation { who, operations, .. } => (*who, operations, Vec::new()),
+            Hole::Definer { who, .. } | Hole::Injection { who, .. } | Hole::View { who, .. } => (*who, &[], Vec::new()),
+            Hole::Metadata { operations, .. } | Hole::JoinTenant { operations, .. } => {
+                (Actor::User, operations, Vec::new())
+            }
+            Hole::OwnColumn { operations, column, other_columns, .. } => {
+                (Actor::User, operations, other_columns.iter().chain([column]).collect())
+            }
+            Hole::SelfAward { column, .. } | Hole::SignUp { column, .. } => (Actor::User, &[], vec![column]),
+        }
+    }
+
     /// What tells this hole from others of the same rule on the same object. Renaming a policy leaves it as it is.
     pub(crate) fn discriminator(&self) -> String {
         let kind = |operations: &[Operation]| if operations == [Operation::Select] { "read" } else { "write" };
