@@ -101,6 +101,7 @@ fn part(path: &RelPath, base: &Tree, head: &Tree, layout: &Layout, is_declared: 
     let whole = |before, touches_harness| Parted { before, touches_harness };
     match layout.role(path, base, head) {
         Role::Test => return whole(Part::New, false),
+        Role::Harness if changes_no_setting(path, base, head) => return whole(Part::Old, false),
         Role::Harness => return whole(Part::New, true),
         Role::Source => {}
     }
@@ -118,6 +119,15 @@ fn part(path: &RelPath, base: &Tree, head: &Tree, layout: &Layout, is_declared: 
         }
         _ => whole(Part::Old, false),
     }
+}
+
+/// As with the file that `fixseal init` writes, which is all comments.
+fn changes_no_setting(path: &RelPath, base: &Tree, head: &Tree) -> bool {
+    let values = |tree: &Tree| match tree.contains(path.as_str()) {
+        true => text(tree, path.as_str())?.parse::<toml::Table>().ok(),
+        false => Some(toml::Table::new()),
+    };
+    path.as_str() == "fixseal.toml" && values(base).is_some_and(|old| Some(old) == values(head))
 }
 
 fn rust_part(old: &str, new: &str) -> Part {

@@ -42,6 +42,13 @@ fn a_file_goes_to_a_side_by_its_path() {
 }
 
 #[test]
+fn comments_in_fixseals_own_settings_are_no_change_to_the_harness() {
+    for (new, expected) in [("# [prove]\n# repeat = 1\n", Side::Fix), ("[prove]\nrepeat = 1\n", Side::Harness)] {
+        assert_eq!(side(&facts(&[("fixseal.toml", "", new)]), "fixseal.toml"), expected, "{new}");
+    }
+}
+
+#[test]
 fn settings_and_commands_say_what_else_is_a_test() {
     let table: [(&str, &[&str], &str, &str, Side); 5] = [
         ("checks/a.py", &["checks"], "pytest", "a\n", Side::Test),
