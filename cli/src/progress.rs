@@ -43,6 +43,10 @@ impl Progress {
         Arc::new(move |line| display.preparing(line))
     }
 
+    pub(crate) fn working(&self, line: &str) {
+        self.0.detail(line);
+    }
+
     pub(crate) fn audit_observer(&self) -> fixseal_audit::Observer {
         let display = self.0.clone();
         Arc::new(move |event| Event::of_audit(event).into_iter().for_each(|event| display.show(event)))

@@ -138,7 +138,7 @@ impl Environment {
         };
         let mut recorder = std::mem::take(&mut capture.hooked);
         if capture.build_failed {
-            recorder.record(Event::load_error(format!("the build failed:\n{}", capture.log.tail(15))), ended);
+            recorder.record(Event::load_error(format!("the build failed:\n{}", capture.log.quoted_tail(15))), ended);
         } else if !recorder.has_runner() {
             let mut reported = std::mem::take(&mut capture.printed);
             let wanted = |reports: &&ReportFiles| reports.is_named() || !reported.has_runner();

@@ -135,7 +135,7 @@ impl Service {
             Some(Err(error)) => format!("failed ({error})"),
             _ => "ran out of time".to_owned(),
         };
-        let log = ended.map(|ended| ended.log.tail(LOG_LINES)).unwrap_or_default();
+        let log = ended.map(|ended| ended.log.quoted_tail(LOG_LINES)).unwrap_or_default();
         Fault(format!(
             "the service `{}` {how} before it listened on port {port}. The end of its log:\n{log}",
             self.settings.name

@@ -192,7 +192,7 @@ impl Steps<'_> {
             }
             _ => "",
         };
-        Err(Error::Install { step: job.label, ending, advice, log: self.redact(&log.tail(LOG_LINES)) })
+        Err(Error::Install { step: job.label, ending, advice, log: self.redact(&log.quoted_tail(LOG_LINES)) })
     }
 
     fn redact(&self, text: &str) -> String {

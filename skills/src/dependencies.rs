@@ -172,7 +172,7 @@ async fn run_npm(
         (_, Err(error)) => format!("they cannot be saved: {error}"),
         (Exit::Stopped(limit), _) => format!("npm reached {limit}"),
         (Exit::Code(_), _) => {
-            let log = log.tail(40);
+            let log = log.quoted_tail(40);
             let said = log.lines().filter_map(|line| line.strip_prefix("npm error")).take(4);
             plain(&fixseal_audit::disarm(&said.collect::<String>()), 400)
         }

@@ -66,7 +66,9 @@ fn the_app_has_a_faithful_api_and_neither_the_tests_nor_the_real_keys() {
     assert_eq!(run.at("/app/api"), "@supabase/lite 0.11.0");
 
     let skipped = format!("{HEAD}test('later', {{ skip: true }}, () => {{}});\n");
-    assert_eq!(user.write(&[(TEST, &skipped)]).run(&["test"]).code, 1);
+    let run = user.write(&[(TEST, &skipped)]).run(&["test"]);
+    assert_eq!((run.code, run.json["load_errors"].as_array().map(Vec::len)), (1, Some(0)));
+    user.run(&["test", TEST, "tests/fixseal/typo.app.mjs"]).is_error("no_tests", "typo.app.mjs");
 }
 
 #[test]

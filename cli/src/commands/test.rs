@@ -5,7 +5,7 @@ use fixseal_job::Failure;
 use fixseal_project::{Settings, decode};
 use fixseal_proof::{Ending, Observation, Outcome, TestResult};
 use fixseal_runners::{AppTests, RunOutput};
-use serde::Serialize;
+use serde_json::json;
 
 use crate::context::Context;
 use crate::output::Reply;
@@ -22,21 +22,13 @@ pub(crate) struct Args {
     log: bool,
 }
 
-#[derive(Serialize)]
-struct Answer {
-    passed: bool,
-    #[serde(flatten)]
-    observation: Observation,
-    log: String,
-}
-
 pub(crate) async fn run(args: Args, context: &Context) -> anyhow::Result<Reply> {
     let tree = context.project()?.snapshot()?;
     let (settings, paths) = (Settings::from_tree(&tree)?, Vec::from_iter(args.paths.iter().map(String::as_str)));
     let tests = AppTests::select(tree, &paths, &settings, &context.home()?.settings()?)?;
     let (engine, progress) = (context.engine().await?, Progress::new());
-    let RunOutput { observation, log } =
-        context.until_interrupted(tests.run(engine, &progress.image_observer())).await?;
+    let (observer, on_start) = (progress.image_observer(), || progress.working("on the app's build, and its tests"));
+    let RunOutput { observation, log } = context.until_interrupted(tests.run(engine, &observer, on_start)).await?;
     drop(progress);
     if let Ending::Fault { detail } = &observation.ending {
         return Err(Failure::new("sandbox_failed", format!("the sandbox failed: {detail}")).into());
@@ -44,13 +36,17 @@ pub(crate) async fn run(args: Args, context: &Context) -> anyhow::Result<Reply> 
     let is_fine = |test: &TestResult| matches!(test.outcome, Outcome::Passed | Outcome::Skipped);
     let has_pass = observation.tests.values().any(|test| test.outcome == Outcome::Passed);
     let passed = observation.complete() && has_pass && observation.tests.values().all(is_fine);
-    let answer = Answer { passed, observation, log: decode(&log).into_owned() };
-    context.format.print(&answer, || text(&answer, args.log))?;
+    let (Observation { ending, tests, load_errors, failed_migrations, app, .. }, log) = (&observation, decode(&log));
+    let answer = json!({
+        "passed": passed, "ending": ending, "tests": tests, "load_errors": load_errors,
+        "failed_migrations": failed_migrations, "app": app, "log": log,
+    });
+    context.format.print(&answer, || text(&observation, args.log.then_some(&log)))?;
     Ok(passed.into())
 }
 
-fn text(Answer { observation, log, .. }: &Answer, with_log: bool) -> String {
-    let mut text = if with_log { inert(log) + "\n" } else { String::new() };
+fn text(observation: &Observation, log: Option<&str>) -> String {
+    let mut text = log.map(|log| inert(log) + "\n").unwrap_or_default();
     for (name, test) in &observation.tests {
         let outcome = style(test.outcome.to_string());
         let outcome = if test.outcome == Outcome::Passed { outcome.green() } else { outcome.red() };
@@ -59,10 +55,11 @@ fn text(Answer { observation, log, .. }: &Answer, with_log: bool) -> String {
             test.message.iter().flat_map(|it| it.lines().take(4)).map(|it| format!("{:13}{}\n", "", inert(it))),
         );
     }
-    for problem in observation.failed_migrations.iter().take(5).chain(&observation.load_errors) {
+    let warnings = observation.failed_migrations.iter().take(5).map(|it| (style("warning:").yellow(), it));
+    for (label, problem) in warnings.chain(observation.load_errors.iter().map(|it| (style("problem:").red(), it))) {
         let line = problem.line.map(|line| format!("{line}:")).unwrap_or_default();
         let place = problem.file.as_ref().map(|file| format!("{file}:{line} ")).unwrap_or_default();
-        text += &format!("{} {}\n", style("problem:").red().bold(), inert(&(place + &problem.message)));
+        text += &format!("{} {}\n", label.bold(), inert(&(place + &problem.message)));
     }
     if !observation.finished() {
         text += &format!("The run {}.\n", observation.ending);

@@ -93,7 +93,8 @@ pub async fn reproduce(
     let mut run = Err(String::new());
     if !files.is_empty() {
         let paths: Vec<&str> = files.iter().map(String::as_str).collect();
-        let ran = async { AppTests::select(tree, &paths, settings, user)?.run(engine, progress).await };
+        let on_start = || progress("Building and starting the app, and running its tests");
+        let ran = async { AppTests::select(tree, &paths, settings, user)?.run(engine, progress, on_start).await };
         run = match Box::pin(ran).await {
             Ok(output) => outcome::usable(output.observation),
             Err(fixseal_runners::Error::Sandbox(error)) if !matches!(error.code(), "pull_failed" | "build_failed") => {

@@ -17,6 +17,10 @@ impl AppTests {
     /// Those in these files and folders, or all. Needs no engine.
     pub fn select(tree: Tree, paths: &[&str], settings: &Settings, user: &UserSettings) -> Result<Self, Error> {
         let command = app_command(paths.iter().copied());
+        for path in paths {
+            let named = |problem| Error::AppTests(format!("{path}, from the top of the project: {problem}"));
+            Selection::of_paths(&[path]).tests(&tree).map_err(named)?;
+        }
         let (_, tests) = Selection::of_paths(paths).tests(&tree).map_err(Error::AppTests)?;
         let choices = Choices {
             toolchain: Some(Toolchain::Node),
@@ -35,9 +39,10 @@ impl AppTests {
         })
     }
 
-    pub async fn run(self, engine: &Engine, progress: &Progress) -> Result<RunOutput, Error> {
+    /// `on_start` is called once the image is ready.
+    pub async fn run(self, engine: &Engine, progress: &Progress, on_start: impl FnOnce()) -> Result<RunOutput, Error> {
         let environment = self.setup.prepare(engine, &self.request.tree, progress).await?;
-        progress("Building and starting the app, and running its tests");
+        on_start();
         Ok(environment.run(engine, self.request).await)
     }
 }

@@ -21,7 +21,7 @@ const LOG_LINES: usize = 25;
 /// Turbopack colours its errors whatever `NO_COLOR` says.
 pub(super) fn plain_tail(log: &Log) -> String {
     static COLOUR: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\x1b\[[0-9;]*[A-Za-z]").expect("it is valid"));
-    COLOUR.replace_all(&log.tail(LOG_LINES), "").into_owned()
+    COLOUR.replace_all(&log.quoted_tail(LOG_LINES), "").into_owned()
 }
 
 pub(super) struct Part {
