@@ -6,12 +6,13 @@ use axum::Json;
 use axum::body::Body;
 use axum::extract::{Path, Query, State};
 use axum::http::header::{CONTENT_TYPE, LOCATION};
-use axum::http::{HeaderMap, StatusCode};
+use axum::http::{HeaderMap, StatusCode, Uri};
 use axum::response::{IntoResponse, Response};
 use fixseal_client::api::{Job, JobList, JobState, Role};
 use serde::Deserialize;
 use utoipa::{IntoParams, ToSchema};
 
+use super::query;
 use super::upload::{self, JobForm};
 use crate::Failure;
 use crate::artifacts::RECORDS;
@@ -69,9 +70,11 @@ pub(super) struct ByState {
 pub(super) async fn list_jobs(
     State(service): Shared,
     _: Caller,
+    uri: Uri,
     Query(filter): Query<Filter>,
     Query(ByState { state }): Query<ByState>,
 ) -> Reply<Json<JobList>> {
+    query::only(&[query::names::<Filter>(), query::names::<ByState>()].concat(), &uri)?;
     Ok(Json(service.store.jobs(&filter, state)?))
 }
 

@@ -4,6 +4,7 @@ mod events;
 mod jobs;
 mod metrics;
 mod proofs;
+mod query;
 mod status;
 mod tokens;
 mod upload;

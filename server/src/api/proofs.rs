@@ -5,6 +5,7 @@ use std::io::Seek;
 
 use axum::Json;
 use axum::extract::{Path, Query, State};
+use axum::http::Uri;
 use axum::http::header::CONTENT_DISPOSITION;
 use axum::response::{IntoResponse, Response};
 use fixseal_client::api::ProofList;
@@ -15,6 +16,7 @@ use serde::Deserialize;
 use serde_json::json;
 use utoipa::IntoParams;
 
+use super::query;
 use crate::http::{Reply, Shared, download};
 use crate::store::{Caller, Filter};
 
@@ -23,8 +25,10 @@ use crate::store::{Caller, Filter};
 pub(super) async fn list_proofs(
     State(service): Shared,
     _: Caller,
+    uri: Uri,
     Query(filter): Query<Filter>,
 ) -> Reply<Json<ProofList>> {
+    query::only(&query::names::<Filter>(), &uri)?;
     Ok(Json(service.store.proofs(&filter)?))
 }
 

@@ -33,6 +33,8 @@ fn every_route_but_health_needs_a_token_of_its_role() {
     assert_eq!(service.curl("/api/v1/health", &[]).json(), json!({"status": "ok"}));
     service.api("/nothing", &[]).is_refusal(404, "not_found", "");
     service.api("/jobs?limit=many", &[]).is_refusal(400, "usage", "limit");
+    service.api("/jobs?projekt=shop", &[]).is_refusal(400, "usage", "projekt");
+    service.api("/proofs?verdict=proven", &[]).is_refusal(400, "usage", "project, commit");
 }
 
 #[test]
