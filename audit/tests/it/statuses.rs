@@ -70,6 +70,8 @@ fn a_suppression_needs_all_its_keys_to_match() {
         assert_eq!((finding.status == Status::Suppressed, report.summary.passed), (matches, matches), "{keys}");
         assert_eq!((finding.suppression.is_some(), report.risk_score.total == 0), (matches, matches));
     }
+    let notes = app.write("fixseal.toml", "[[scan.suppress]]\nrule = 'DB-01'\nreason = 'A demo'\n").scan().notes;
+    assert_eq!(notes, ["A suppression names DB-01, but fixseal has no such rule."]);
     app.write("fixseal.toml", "[[scan.suppress]]\nobject = 'notes'\n");
     assert_eq!(app.auditor().scan().unwrap_err().code(), "invalid_settings");
 }

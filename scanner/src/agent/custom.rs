@@ -56,7 +56,12 @@ pub fn remarks(settings: &ScanSettings) -> Vec<String> {
     let patterns = settings.ignore.iter().filter(is_no_glob).map(|it| {
         format!("The ignore pattern `{it}` is read as a glob from the project's root. Write it like `**/gen/**` or `**/*.log`.")
     });
-    idle.chain(taken).chain(patterns).collect()
+    // Any other id may be an imported finding's.
+    let is_misspelt =
+        |id: &&str| ["DB-", "APP-"].iter().any(|it| id.to_uppercase().starts_with(it)) && !is_built_in(id);
+    let suppressed = settings.suppress.iter().filter_map(|it| it.rule.as_deref()).map(str::trim).filter(is_misspelt);
+    let suppressed = suppressed.map(|id| format!("A suppression names {id}, but fixseal has no such rule."));
+    idle.chain(taken).chain(patterns).chain(suppressed).collect()
 }
 
 fn rating(custom: &CustomRule) -> Rule {
