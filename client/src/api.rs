@@ -85,6 +85,8 @@ pub struct ProofSummary {
     pub job: String,
     #[schema(value_type = String)]
     pub verdict: Verdict,
+    /// The tests pass, but the patch does not count as its finding's fix. `reason` says why.
+    pub refused: bool,
     pub reason: String,
     pub project: Option<String>,
     pub commit: Option<String>,

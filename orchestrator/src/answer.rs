@@ -18,7 +18,7 @@ pub struct Answer {
     pub judgement: Judgement,
     /// The verdict is the one that was required, and there is no refusal.
     pub accepted: bool,
-    #[serde(skip)]
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub refusal: Option<String>,
     pub failures: Vec<TestDetail>,
     /// What to do about the verdict.

@@ -83,8 +83,11 @@ impl StoredProof {
         let changed = self.record.files.iter().find(|(name, signed)| digest(name) != Some(**signed));
         // A reader would take any patch in the folder for one that ran.
         let mut names = entries(&self.folder).filter_map(|it| Some(it.file_name()?.to_str()?.to_owned()));
-        let is_added =
-            |name: &String| name.ends_with(".patch") && !name.starts_with('.') && !self.record.files.contains_key(name);
+        let is_added = |name: &String| {
+            [".patch", ".diff"].iter().any(|end| name.to_lowercase().ends_with(end))
+                && !name.starts_with('.')
+                && !self.record.files.contains_key(name)
+        };
         match changed.map(|(name, _)| name.clone()).or_else(|| names.find(is_added)) {
             Some(file) => Err(Error::AlteredFile { folder: self.folder.clone(), file }),
             None => Ok(()),

@@ -6,7 +6,7 @@ use std::path::Path;
 use fixseal_audit::{Report, Status};
 use fixseal_job::{Audited, Manifest, Output};
 use fixseal_orchestrator::Destination;
-use fixseal_proof::{ServiceRecord, SigningKey};
+use fixseal_proof::{Record, ServiceRecord, SigningKey};
 
 use crate::artifacts::{self, PROOFS, RECORDS, REPORT};
 use crate::store::Conclusion;
@@ -28,19 +28,14 @@ impl Sealing<'_> {
             worker: self.worker.to_owned(),
             inputs: self.input.parts.iter().map(|(part, digest)| (part.name().to_owned(), *digest)).collect(),
         };
-        let mut judgements = Vec::new();
+        let mut signed = Vec::new();
         for proof in proofs {
             let place = folder.join(PROOFS).join(&proof.record().id);
-            let mut record = proof.made_for(service.clone()).seal(self.key, &Destination::Folder(&place))?.record;
-            // A list shows only the verdict and its reason.
-            if let Some(refusal) = record.refusal {
-                record.judgement.reason = format!("The tests pass, but the fix is refused. {refusal}");
-            }
-            judgements.push((record.id, record.judgement));
+            signed.push(proof.made_for(service.clone()).seal(self.key, &Destination::Folder(&place))?.record);
         }
-        let (verdict, passed, summary) = match (&audited, judgements.first()) {
+        let (verdict, passed, summary) = match (&audited, signed.first()) {
             (Some(audited), _) => (None, audited.report.summary.passed, sentence(&audited.report)),
-            (None, Some((_, it))) => {
+            (None, Some(Record { judgement: it, .. })) => {
                 (Some(it.verdict), it.verdict.meets(self.input.request.options.require), it.reason.clone())
             }
             (None, None) => unreachable!("a result has a report or a proof"),
@@ -53,7 +48,7 @@ impl Sealing<'_> {
             artifacts::sync(folder)
         };
         store().map_err(Failure::io("store the job's result"))?;
-        Ok(Conclusion { worker: self.worker.to_owned(), proofs: judgements, verdict, passed, summary })
+        Ok(Conclusion { worker: self.worker.to_owned(), proofs: signed, verdict, passed, summary })
     }
 }
 

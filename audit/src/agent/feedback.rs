@@ -53,7 +53,12 @@ impl Auditor {
         let failures = answer.failures.iter_mut().flat_map(|failure| [&mut failure.test, &mut failure.message]);
         let AccessChanges { lost, gained, accepted } = &mut rescan.access;
         let scanned = [&mut rescan.still_found, &mut rescan.newly_found, lost, gained, accepted].into_iter().flatten();
-        failures.chain(scanned).chain(problem).chain([&mut answer.judgement.reason]).for_each(|it| *it = disarm(it));
+        failures
+            .chain(scanned)
+            .chain(problem)
+            .chain(&mut answer.refusal)
+            .chain([&mut answer.judgement.reason])
+            .for_each(|it| *it = disarm(it));
         Ok(Checked { next: next(&verification), verification, feedback })
     }
 }

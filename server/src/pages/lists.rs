@@ -119,7 +119,7 @@ impl Row {
 
     fn of_proof(proof: ProofSummary) -> Self {
         Self {
-            badge: Badge::of_verdict(proof.verdict),
+            badge: if proof.refused { Badge::refused() } else { Badge::of_verdict(proof.verdict) },
             headline: clip(&proof.reason, MAX_HEADLINE_CHARS),
             page: format!("/proofs/{}", proof.proof_id),
             kind: if proof.job == proof.proof_id { "proof job" } else { "audit job" },

@@ -159,7 +159,7 @@ impl Opened<'_> {
     fn badge(&self) -> Badge {
         match self.doubt {
             Some(_) => Badge::new("bad", "not verified"),
-            None if self.record.refusal.is_some() => Badge::new("bad", "refused"),
+            None if self.record.refusal.is_some() => Badge::refused(),
             None => Badge::of_verdict(self.record.judgement.verdict),
         }
     }

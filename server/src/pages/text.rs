@@ -27,6 +27,10 @@ impl Badge {
         Self::new(tone, &verdict.to_string())
     }
 
+    pub(super) fn refused() -> Self {
+        Self::new("bad", "refused")
+    }
+
     pub(super) fn of_job(job: &Job) -> Self {
         match (job.state, job.verdict) {
             (JobState::Done, Some(verdict)) => Self::of_verdict(verdict),

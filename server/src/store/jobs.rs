@@ -4,10 +4,10 @@ use std::io;
 
 use fixseal_client::api::{Job, JobState};
 use fixseal_job::Request;
-use fixseal_proof::{Judgement, Verdict};
+use fixseal_proof::{Record, Verdict};
 use rusqlite::{OptionalExtension, Params, Row, TransactionBehavior};
 
-use super::{Caller, Store, variant};
+use super::{Caller, REFUSED, Store, variant};
 use crate::{Failure, Result, now};
 
 const JOBS: &str = "select jobs.*, tokens.name as submitter, \
@@ -24,7 +24,7 @@ pub(crate) struct NewJob<'a> {
 
 pub(crate) struct Conclusion {
     pub(crate) worker: String,
-    pub(crate) proofs: Vec<(String, Judgement)>,
+    pub(crate) proofs: Vec<Record>,
     pub(crate) verdict: Option<Verdict>,
     pub(crate) passed: bool,
     pub(crate) summary: String,
@@ -102,12 +102,14 @@ impl Store {
             if change.execute(&sql, (now(), worker, verdict.map(|it| it.to_string()), passed, summary, id))? == 0 {
                 return Ok(Ok(false));
             }
-            for (proof_id, Judgement { verdict, reason, .. }) in proofs {
+            for Record { id: proof_id, judgement, refusal, .. } in proofs {
+                let verdict = refusal.as_ref().map_or(judgement.verdict.to_string(), |_| REFUSED.to_owned());
+                let reason = refusal.as_ref().unwrap_or(&judgement.reason);
                 let sql = "insert into proofs (id, job, verdict, reason, created_at) values (?, ?, ?, ?, ?) \
                            on conflict do nothing";
                 let is_a_jobs =
                     proof_id != id && change.prepare("select 1 from jobs where id = ?")?.exists([proof_id])?;
-                if is_a_jobs || change.execute(sql, (proof_id, id, verdict.to_string(), reason, now()))? == 0 {
+                if is_a_jobs || change.execute(sql, (proof_id, id, verdict, reason, now()))? == 0 {
                     return Ok(Err(Failure::new("invalid_result", "a proof of the result has the id of another")));
                 }
             }

@@ -1,11 +1,12 @@
 //! Lists of jobs and proofs, and their totals.
 
 use fixseal_client::api::{Job, JobList, JobState, ProofList, ProofSummary};
+use fixseal_proof::Verdict;
 use rusqlite::{Row, named_params};
 use serde::Deserialize;
 use utoipa::IntoParams;
 
-use super::{Store, variant};
+use super::{REFUSED, Store, variant};
 use crate::{Failure, Result};
 
 const DEFAULT_LIMIT: u32 = 50;
@@ -109,10 +110,12 @@ fn cut<T>(rows: &mut Vec<T>, limit: u32) -> Option<&T> {
 }
 
 fn summary(row: &Row) -> rusqlite::Result<ProofSummary> {
+    let refused = row.get::<_, String>("verdict")? == REFUSED;
     Ok(ProofSummary {
         proof_id: row.get("id")?,
         job: row.get("job")?,
-        verdict: variant(row, "verdict")?,
+        verdict: if refused { Verdict::Proven } else { variant(row, "verdict")? },
+        refused,
         reason: row.get("reason")?,
         project: row.get("project")?,
         commit: row.get("commit_id")?,

@@ -19,6 +19,8 @@ pub(crate) use self::sessions::SESSION_LIFETIME;
 pub(crate) use self::tokens::Caller;
 use crate::{Failure, Result};
 
+/// Stands in the `verdict` column for a proof that is `proven` and has a refusal.
+const REFUSED: &str = "refused";
 /// Each takes the database from the version that is its index to the next.
 const MIGRATIONS: [&str; 1] = [include_str!("schema.sql")];
 /// `fixseal token` writes while the server runs.

@@ -103,3 +103,27 @@ fn a_bridges_proof_runs_on_the_server_and_a_cancelled_call_cancels_its_job() {
     await_last_job(&service, "cancelled");
     marked.await_containers(0);
 }
+
+#[test]
+fn a_server_lists_the_proof_of_a_refused_fix_as_refused() {
+    const TEST: &str = "select plan(2);\n\
+        select ok(relrowsecurity, 'DENY') from pg_class where oid = 'public.notes'::regclass;\nselect pass('ALLOW');\n";
+    const FIX: &str =
+        "alter table public.notes enable row level security;\ncreate policy a on public.notes using (true);\n";
+    let table =
+        "create table public.notes (id serial primary key, user_id uuid not null references auth.users, body text);\n";
+    let (service, user) = (Service::start(&[]), User::with(&[("supabase/migrations/1_notes.sql", table)]));
+    service.run(&user, &["key", "trust"]);
+    let (mut client, id) = (bridge(&service, &user, &service.admin), "AUDIT-001");
+    client.call("audit_scan", json!({"reproduce": true}));
+    let fix = json!([{"file": "supabase/migrations/2_fix.sql", "content": FIX}]);
+    let test = json!({"file": "supabase/tests/notes.sql", "content": TEST});
+    client.call("audit_propose_fix", json!({"finding_id": id, "new_files": fix, "test": test}));
+    let answer = client.call("audit_verify_finding", json!({"finding_id": id}));
+
+    let listed = service.api("/proofs", &[]).json()["proofs"][0].take();
+    assert_eq!((&listed["verdict"], &listed["refused"]), (&json!("proven"), &json!(true)), "{answer:#}");
+    let served = service.api(&format!("/proofs/{}", listed["proof_id"].as_str().unwrap()), &[]).json();
+    assert_eq!((&served["accepted"], &served["refusal"]), (&json!(false), &listed["reason"]));
+    assert_eq!(user.run(&["proof", "check"]).json["cause"], "refused");
+}
