@@ -1,21 +1,23 @@
 //! What a project had already, so that a scan fails only for what is new.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::path::Path;
 
 use fixseal_project::{ScanSettings, Tree, decode};
 use fixseal_scanner::database::databases;
-use fixseal_scanner::{Files, Severity, Skipped};
+use fixseal_scanner::{Files, Severity, Skipped, VISITOR};
 use serde::{Deserialize, Serialize};
 
 use crate::ledger::Ledger;
 use crate::standing::Standings;
-use crate::survey::Survey;
+use crate::survey::{Sighting, Survey};
 use crate::trial::Trial;
 use crate::{Auditor, Error, Finding, Report, Result};
 
 const REPORT_VERSION: u32 = 1;
 const MAX_REPORT_BYTES: u64 = 256 << 20;
+/// Each says that a table's rows are open. Closing part of such a hole can turn one into another.
+const OPEN_TABLE_RULES: [&str; 4] = ["DB-001", "DB-002", "DB-003", "DB-004"];
 
 /// In SARIF's words.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -43,6 +45,10 @@ struct SavedReport {
 
 #[derive(Deserialize)]
 struct SavedFinding {
+    #[serde(default)]
+    id: String,
+    object: Option<String>,
+    database: Option<String>,
     fingerprint: String,
     severity: Severity,
     exposure: Option<BTreeSet<String>>,
@@ -52,6 +58,14 @@ struct SavedFinding {
 impl SavedFinding {
     fn excuses(&self, finding: &Finding) -> bool {
         self.severity >= finding.severity && self.exposure.as_ref().is_none_or(|it| it.is_superset(&finding.exposure))
+    }
+
+    fn growth(&self, finding: &Finding) -> String {
+        let more: Vec<_> = self.exposure.iter().flat_map(|old| finding.exposure.difference(old)).cloned().collect();
+        match more.is_empty() {
+            true => format!(" {} has become more severe.", finding.finding_id),
+            false => format!(" {} reaches further: `{}`.", finding.finding_id, more.join("`, `")),
+        }
     }
 }
 
@@ -103,13 +117,21 @@ fn withdrawn_schemas(base: &dyn Files, changed: &dyn Files, settings: &ScanSetti
 impl Baseline {
     fn of_tree(tree: &Tree, settings: &ScanSettings, trials: &[Trial]) -> Self {
         let survey = Survey::of(tree, settings);
-        let saved = |it: fixseal_scanner::Finding| SavedFinding {
-            exposure: Some(it.exposure()),
-            fingerprint: it.fingerprint,
-            severity: it.severity,
-            active: true,
+        let saved = |sighting: Sighting| SavedFinding {
+            active: !sighting.is_cleared(),
+            exposure: Some(sighting.finding.exposure()),
+            id: sighting.finding.id,
+            object: sighting.finding.object,
+            database: sighting.database,
+            fingerprint: sighting.finding.fingerprint,
+            severity: sighting.finding.severity,
         };
-        Self::of(survey.uncleared(trials).into_iter().map(saved), survey.skipped(trials))
+        // The changed tree may have had no trial, and then has the parser's words for what PostgreSQL stumbled on.
+        let mut skipped = survey.skipped(trials);
+        let tried: HashSet<_> = skipped.iter().map(|it| (it.file.clone(), it.line, it.reason.clone())).collect();
+        let untried = survey.skipped(&[]).into_iter();
+        skipped.extend(untried.filter(|it| !tried.contains(&(it.file.clone(), it.line, it.reason.clone()))));
+        Self::of(survey.sightings(trials).into_iter().map(saved), skipped)
     }
 
     fn of(findings: impl IntoIterator<Item = SavedFinding>, skipped: Vec<Skipped>) -> Self {
@@ -133,11 +155,16 @@ impl Baseline {
 
     /// Marks each finding. The old ones become warnings, and what was unchecked before no longer fails the scan.
     pub fn apply(&self, report: &mut Report) {
+        let mut growth = String::new();
         for finding in report.findings.iter_mut().filter(|finding| finding.active) {
             finding.baseline_state = Some(match self.known.get(&finding.fingerprint) {
+                None if self.is_remainder(finding) => BaselineState::Unchanged,
                 None => BaselineState::New,
                 Some(old) if old.excuses(finding) => BaselineState::Unchanged,
-                Some(_) => BaselineState::Updated,
+                Some(old) => {
+                    growth += &old.growth(finding);
+                    BaselineState::Updated
+                }
             });
         }
         let (old, new): (Vec<_>, Vec<_>) =
@@ -145,7 +172,7 @@ impl Baseline {
         let errors = new.iter().filter(|finding| finding.severity >= report.fail_on).count();
         let newly_skipped = self.newly_skipped(&report.skipped);
 
-        let mut note = format!("Against the baseline: {} new, {} known already.", new.len(), old.len());
+        let mut note = format!("Against the baseline: {} new, {} known already.{growth}", new.len(), old.len());
         if let Some(first) = newly_skipped.first() {
             note += &format!(" Newly unchecked: {}, starting in `{}`.", newly_skipped.len(), first.file);
         }
@@ -153,6 +180,24 @@ impl Baseline {
         report.summary.warnings = (old.len() + new.len() - errors) as u32;
         report.summary.passed = errors == 0 && newly_skipped.is_empty();
         report.notes.push(note);
+    }
+
+    /// Whether the table was open already to the same people for each of its operations, if in several findings.
+    fn is_remainder(&self, finding: &Finding) -> bool {
+        let is_open_table = |id: &str| OPEN_TABLE_RULES.contains(&id);
+        if !is_open_table(&finding.id) {
+            return false;
+        }
+        let is_alike = |old: &&SavedFinding| {
+            (&old.object, &old.database) == (&finding.object, &finding.database) && is_open_table(&old.id)
+        };
+        let old: Vec<_> = self.known.values().filter(is_alike).collect();
+        let exposures = old.iter().filter_map(|old| old.exposure.as_ref());
+        let as_public = exposures.filter(|old| old.contains(VISITOR) || !finding.exposure.contains(VISITOR));
+        let open: BTreeSet<_> = as_public.flatten().cloned().collect();
+        old.iter().any(|old| old.severity >= finding.severity)
+            && !open.is_empty()
+            && open.is_superset(&finding.exposure)
     }
 
     /// Lines move, so each old item excuses one item with its file and reason.

@@ -13,6 +13,9 @@ use crate::app::Breach;
 use crate::database::{Actor, Hole};
 use crate::rule::{Category, Rule};
 
+/// In an [exposure](Finding::exposure): no sign-in is needed.
+pub const VISITOR: &str = "visitor";
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Severity {
@@ -135,7 +138,7 @@ impl Finding {
             _ => return BTreeSet::new(),
         };
         let words =
-            (who == Actor::Visitor).then_some("visitor").into_iter().chain(operations.iter().map(|it| it.keyword()));
+            (who == Actor::Visitor).then_some(VISITOR).into_iter().chain(operations.iter().map(|it| it.keyword()));
         words.map(str::to_owned).chain(columns.iter().map(|it| format!("column:{it}"))).collect()
     }
 }

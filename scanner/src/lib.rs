@@ -10,6 +10,6 @@ mod rule;
 mod scan;
 
 pub use files::{Content, Files, Origin, WorkingFolder};
-pub use finding::{Confidence, Finding, FlowStep, Location, Severity, Skipped};
+pub use finding::{Confidence, Finding, FlowStep, Location, Severity, Skipped, VISITOR};
 pub use rule::{Category, Rule, rule, rules};
 pub use scan::{Scan, ScannedDatabase, scan};

@@ -85,15 +85,27 @@ fn a_finding_that_grew_worse_or_was_suppressed_before_is_not_excused() {
 }
 
 #[test]
-fn a_hole_that_reaches_further_is_not_excused() {
+fn a_hole_is_excused_if_it_has_shrunk_and_not_if_it_has_grown() {
     const ENABLE: &str = "alter table public.notes enable row level security;\n";
     const OPEN: &str = "create policy a on public.notes for select to authenticated using (true);\n";
     const EDIT: &str = "create policy a on public.notes for update to authenticated using (true);\n";
+    const ALL: &str = "create policy a on public.notes using (true);\n";
     const PLAN: &str = "alter table public.notes add unique (user_id), add credits int default 0;\n";
     let cases = [
         (OPEN, "create policy b on public.notes for select to anon using (true);", BaselineState::Updated),
         (EDIT, "create policy b on public.notes for delete to authenticated using (true);", BaselineState::Updated),
         (PLAN, "alter table public.notes add balance int;", BaselineState::Updated),
+        (
+            OPEN,
+            "drop policy a on public.notes; create policy a on public.notes to authenticated using (true);",
+            BaselineState::New,
+        ),
+        (ALL, "alter policy a on public.notes to authenticated;", BaselineState::Unchanged),
+        (
+            ALL,
+            "drop policy a on public.notes; create policy a on public.notes for select using (true);",
+            BaselineState::Unchanged,
+        ),
         (OPEN, "alter policy a on public.notes rename to b;", BaselineState::Unchanged),
     ];
     for (old, change, state) in cases {
@@ -105,6 +117,28 @@ fn a_hole_that_reaches_further_is_not_excused() {
             assert_eq!(states(&against(&app, baseline)), [("public.notes", Some(state))], "{change}");
         }
     }
+}
+
+#[test]
+fn the_note_says_how_a_view_has_grown() {
+    let app = App::empty();
+    let view = "alter table public.notes enable row level security;\ncreate view public.all_notes as select * from public.notes;\n\
+        revoke update, delete on public.all_notes from anon, authenticated;\n";
+    app.write(MIGRATION, &(open_table("notes") + view));
+    let app = committed(app);
+    app.write("supabase/migrations/009_more.sql", "grant delete on public.all_notes to authenticated;");
+    let report = against(&app, "main");
+    assert!(report.notes.concat().ends_with("AUDIT-001 reaches further: `delete`."), "{report:#?}");
+}
+
+#[tokio::test]
+async fn a_trial_of_the_baseline_makes_nothing_newly_unchecked() {
+    let app = App::with_hole();
+    app.write("supabase/migrations/002_broken.sql", BROKEN);
+    let app = committed(app);
+    app.auditor().reproduce(&crate::verify::rig().await).await.unwrap();
+    app.write("supabase/migrations/009_more.sql", "select 1;");
+    assert!(against(&app, "main").summary.passed);
 }
 
 #[test]

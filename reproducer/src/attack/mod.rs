@@ -67,7 +67,7 @@ impl Bench {
             Hole::Injection { function, arguments, who, argument } => {
                 self.with_function(function, arguments, |it| self.plan_injection(it, *who, argument))
             }
-            Hole::View { view, who, table } => self.plan_view(view, *who, table),
+            Hole::View { view, who, table, .. } => self.plan_view(view, *who, table),
             Hole::ViewWrite { view, who, table, operations } => self.plan_view_write(view, *who, table, operations),
             Hole::OwnColumn { table, column, other_columns, value, .. } => {
                 self.plan_own_columns(table, column, other_columns, value.as_deref())

@@ -63,8 +63,14 @@ pub enum Hole {
     },
     /// DB-007: the text of `argument` runs as SQL.
     Injection { function: Name, arguments: Vec<String>, who: Actor, argument: String },
-    /// DB-008: the view shows rows of `table` that the caller cannot read there.
-    View { view: Name, who: Actor, table: Name },
+    /// DB-008: the view shows rows of `table` that the caller cannot read there, and passes `writes` on to them.
+    View {
+        view: Name,
+        who: Actor,
+        table: Name,
+        #[serde(default)]
+        writes: Vec<Operation>,
+    },
     /// DB-008: the view passes updates or deletes on to anyone's rows of `table`.
     ViewWrite { view: Name, who: Actor, table: Name, operations: Vec<Operation> },
     /// DB-009: policies on `storage.objects` reach other people's files, in one bucket or (`None`) in all.
@@ -126,10 +132,11 @@ impl Hole {
         match self {
             Hole::Unprotected { who, operations, .. }
             | Hole::OpenPolicy { who, operations, .. }
+            | Hole::View { who, writes: operations, .. }
             | Hole::ViewWrite { who, operations, .. }
             | Hole::Bucket { who, operations, .. }
             | Hole::Impersonation { who, operations, .. } => (*who, operations, Vec::new()),
-            Hole::Definer { who, .. } | Hole::Injection { who, .. } | Hole::View { who, .. } => (*who, &[], Vec::new()),
+            Hole::Definer { who, .. } | Hole::Injection { who, .. } => (*who, &[], Vec::new()),
             Hole::Metadata { operations, .. } | Hole::JoinTenant { operations, .. } => {
                 (Actor::User, operations, Vec::new())
             }

@@ -50,10 +50,16 @@ fn find(access: Access, found: &mut Found) {
         }
         let worst = exposures.into_iter().min_by_key(|(_, it)| std::cmp::Reverse(it.severity));
         // The cure for a plain leak stops writes too, so that is one finding.
-        if worst.as_ref().is_none_or(|(_, it)| it.severity < Severity::High) {
-            found.holes.extend(view_write::hole(access, view));
+        let mut writes = Vec::new();
+        match view_write::hole(access, view) {
+            Some(Hole::ViewWrite { operations, .. })
+                if worst.as_ref().is_some_and(|(_, it)| it.severity >= Severity::High) =>
+            {
+                writes = operations;
+            }
+            hole => found.holes.extend(hole),
         }
-        found.holes.extend(worst.map(|(who, it)| Hole::View { view: view.name.clone(), who, table: it.table }));
+        found.holes.extend(worst.map(|(who, it)| Hole::View { view: view.name.clone(), who, table: it.table, writes }));
     }
 }
 
@@ -65,7 +71,7 @@ fn exposure(access: Access, view: &View, actor: Actor) -> (Option<Exposure>, boo
 }
 
 fn explain(access: Access, hole: &Hole) -> Option<Account> {
-    let Hole::View { view: name, who: actor, table } = hole else { return view_write::account(access, hole) };
+    let Hole::View { view: name, who: actor, table, .. } = hole else { return view_write::account(access, hole) };
     let view = access.schema.views.get(name);
     let is_private = access.belonging(table).audience.is_private();
     let known = view.and_then(|view| exposure(access, view, *actor).0);
