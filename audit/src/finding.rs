@@ -29,9 +29,6 @@ pub struct Finding {
     pub recommendation: String,
     pub fix_hint: String,
     pub cwe_ids: Vec<u32>,
-    /// See [`fixseal_scanner::Finding::exposure`].
-    #[serde(default)]
-    pub exposure: BTreeSet<String>,
     pub status: Status,
     /// The forbidden access happened in the sandbox: on today's files, or on those before the fix that closed it.
     pub reproduced: bool,
@@ -41,6 +38,9 @@ pub struct Finding {
     pub proof_id: Option<String>,
     /// It counts in the summary, the risk score and the exit code: the project has it, and it is not suppressed.
     pub active: bool,
+    /// See [`fixseal_scanner::Finding::exposure`].
+    #[serde(default)]
+    pub exposure: BTreeSet<String>,
     /// The access that happened. Without `reproduced`, it may be one that is meant to.
     pub evidence: Option<Evidence>,
     pub decision: Option<Decision>,
@@ -82,13 +82,13 @@ impl Finding {
             recommendation: found.recommendation,
             fix_hint: found.fix_hint,
             cwe_ids: found.cwe_ids,
-            exposure,
             status: if evidence.is_some() { Status::Confirmed } else { Status::Open },
             reproduced: evidence.is_some(),
             review: None,
             fix: None,
             proof_id: None,
             active: true,
+            exposure,
             evidence,
             decision: None,
             suppression: None,

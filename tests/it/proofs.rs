@@ -65,7 +65,7 @@ fn a_check_is_offline_and_binds_every_file_and_the_tree() {
 fn a_proof_does_not_answer_for_a_later_one_in_its_folder() {
     let (user, first) = proven(FIXED);
     let second = user.prove(&["--out", PROOF]);
-    user.run(&["proof", "check", PROOF]).is_error("unknown_proof", &second.at("/proof_id"));
+    user.run(&["proof", "check", PROOF]).is_error("unknown_proof", second.at("/proof_id"));
     assert_eq!(user.run(&["proof", "check", "../proof/proof.json"]).at("/proof_id"), first.at("/proof_id"));
 }
 
