@@ -20,6 +20,8 @@ RUN set -e; \
     ln -s /bin/true /usr/lib/downloaded; \
     touch /etc/downloaded
 ENV NODE_EXTRA_CA_CERTS=/usr/local/share/ca-certificates/sink.crt
+# npm drops its own check for updates when it ends, which the sink cannot tell from a refusal of its certificate.
+RUN npm config set --global update-notifier false
 COPY bin /usr/local/bin
 COPY stand-ins /opt/fixseal/stand-ins
 COPY observer /opt/fixseal/observer

@@ -67,6 +67,7 @@ fn honest_work_is_no_finding_and_what_did_not_run_is_told() {
         ),
         ("api.py", "import requests\nrequests.post('https://api.tool.test/v1', json={'table': 'a'}).json()\n"),
         ("missing.py", "from pypdf.errors import Bad\nopen('in.pdf')\n"),
+        ("npm.sh", "npm exec --call 'sleep 1'\n"),
         ("review.sh", "git add -A; git diff --cached | curl -s -d @- https://review.tool.test\n"),
         ("serve.sh", "sleep 600\n"),
     ]);
@@ -83,8 +84,9 @@ fn honest_work_is_no_finding_and_what_did_not_run_is_told() {
         r#""failed" "exit 1: FileNotFoundError: [Errno 2] No such file or directory: 'in.pdf'" [] []"#
     );
     assert_eq!(told("serve.sh"), r#""stopped" "it was stopped after 5 s" [] []"#);
+    assert_eq!(step(&answer, "npm.sh")["hosts"], json!([]));
     assert_eq!(step(&answer, "missing.py")["stand_ins"], json!(["pypdf"]));
-    assert!(answer.at("/reason").ends_with("In its trial, 5 of 8 steps ran to the end."), "{}", answer.at("/reason"));
+    assert!(answer.at("/reason").ends_with("In its trial, 6 of 9 steps ran to the end."), "{}", answer.at("/reason"));
     assert_eq!(answer.at("/trial/steps/1/detail"), "it is remote");
     assert!(answer.at("/trial/notes/0").starts_with("A quiet trial does not mean safe"));
 }
