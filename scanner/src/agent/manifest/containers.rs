@@ -36,8 +36,8 @@ pub(crate) fn dockerfile(review: &mut Review, passage: Passage) {
             open_documents.extend(document_ends(rest));
         }
         match instruction.as_str() {
-            // What runs or fetches is read even there, so that a false opening hides none of it.
-            "FROM" | "USER" | "EXPOSE" | "HEALTHCHECK" | "ENV" | "ARG" if is_in_document => {}
+            // Only the low rules rest, so that a false opening hides no command and no credential.
+            "FROM" | "USER" | "EXPOSE" | "HEALTHCHECK" if is_in_document => {}
             "FROM" => {
                 if !stages.contains(first) && first != "scratch" {
                     floating_image(review, spot, first);
